@@ -1,0 +1,66 @@
+"""The model card: everything but the network that is needed to use a model."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from zoo import storage
+from zoo.errors import ZooError
+
+FORMAT_VERSION = 1
+SHORT_SIDE = 256
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """How a video becomes one uint8 RGB input of shape (frames, height, width, 3).
+
+    Attributes:
+        frames: how many frames a clip has.
+        size: their (height, width).
+        interval: seconds between frames. None takes one frame from each of `frames` equal segments
+            of the whole video.
+        crop: the share of the largest centred box of that shape that is kept. None squeezes the
+            whole frame to `size`.
+        short_side: larger frames are first shrunk to this short side, as they are in records.
+    """
+
+    frames: int
+    size: tuple[int, int]
+    interval: float | None = None
+    crop: float | None = 1.0
+    short_side: int = SHORT_SIDE
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return (self.frames, *self.size, 3)
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What a model takes and gives. `options` are the builder's arguments, to build it again."""
+
+    architecture: str
+    classes: tuple[str, ...]
+    inputs: dict[str, InputSpec]
+    options: dict[str, Any] = field(default_factory=dict)
+    task: str = "clip"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "ModelCard":
+        inputs = {
+            name: InputSpec(**{**spec, "size": tuple(spec["size"])}) for name, spec in data["inputs"].items()
+        }
+        return cls(data["architecture"], tuple(data["classes"]), inputs, data["options"], data["task"])
+
+    @classmethod
+    def read(cls, path: Path) -> "ModelCard":
+        data = storage.read_versioned_json(path, FORMAT_VERSION)
+        try:
+            return cls.from_json(data)
+        except (KeyError, TypeError) as error:
+            raise ZooError(f"{path} is not a whole model card ({error!r}). Save the model again.") from error

@@ -1,0 +1,25 @@
+"""What a builder returns."""
+
+from dataclasses import dataclass, field
+
+import keras
+
+from zoo.card import InputSpec
+from zoo.models.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A network, with how to feed it and how to train it.
+
+    Attributes:
+        network: a functional model from uint8 RGB (batch, frames, height, width, 3) to logits.
+            Layers that `zoo train` leaves alone by default have `trainable = False`.
+        spec: how to sample a video. By default, equal segments at the network's input shape.
+        taps: inner outputs that recipes can name, each given as the name of its layer.
+    """
+
+    network: keras.Model
+    spec: InputSpec | None = None
+    taps: dict[str, str] = field(default_factory=dict)
+    recipe: Recipe = field(default_factory=Recipe)
