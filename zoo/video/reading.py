@@ -1,0 +1,117 @@
+"""Reading a video whole, measuring it, or taking a few frames from it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from zoo.errors import ZooError
+from zoo.progress import log
+from zoo.video.folder import FrameFolder
+from zoo.video.movie import Movie
+from zoo.video.pixels import RgbConverter
+from zoo.video.source import Source, TimedFrame, microseconds
+
+# How early a frame may come under `max_rate`, in periods. At a half, double-rate video would thin unevenly.
+_JITTER = 0.45
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """A video's measures, as `frames` would give it.
+
+    Attributes:
+        duration: the second at which the last frame ends.
+        frame_count: the frames stored. Fewer may decode if the video is damaged.
+    """
+
+    duration: float
+    frame_count: int
+    height: int
+    width: int
+    first_frame: np.ndarray
+
+
+def frames(
+    source: str | os.PathLike[str],
+    *,
+    short_side: int | None = None,
+    max_rate: float | None = None,
+    threads: int | None = None,
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Yield `(seconds, uint8 RGB)` for each frame, upright and with square pixels.
+
+    Times start at 0 and never fall, and all frames have the size of the first. A damaged video gives what
+    is readable, and one warning.
+
+        for seconds, pixels in zoo.video.frames("clip.mp4", short_side=256):
+            ...
+
+    Args:
+        source: a video file, or a folder of pictures, which plays at 25 frames a second.
+        short_side: shrink larger frames to this many pixels on their shorter side.
+        max_rate: drop frames to leave at most this many a second.
+        threads: for decoding and scaling; by default chosen from the frame size.
+    """
+    if max_rate is not None and not max_rate > 0:
+        raise ZooError(f"max_rate is {max_rate}. Give a number of frames a second above 0.")
+    with closing(_open(source, threads)) as video:
+        convert = None
+        for seconds, frame in _thinned(video.decode(), max_rate) if max_rate else video.decode():
+            convert = convert or RgbConverter(video.path, frame, video.pixel_aspect, short_side, threads)
+            yield seconds, convert(frame)
+        _warn_of_damage(video)
+
+
+def probe(source: str | os.PathLike[str], *, short_side: int | None = None) -> VideoInfo:
+    """Measure a video from its packets and its first frame. No count in a header is trusted."""
+    with closing(_open(source, threads=1)) as video:
+        outline = video.outline()
+        first = RgbConverter(video.path, outline.first, video.pixel_aspect, short_side, 1)(outline.first)
+    return VideoInfo(outline.duration, outline.frame_count, first.shape[0], first.shape[1], first)
+
+
+def sample(
+    source: str | os.PathLike[str],
+    choose_times: Callable[[float], np.ndarray],
+    *,
+    short_side: int | None = None,
+) -> np.ndarray:
+    """The frames that `frames` shows at chosen times, as (time, height, width, 3), decoding little else.
+
+        zoo.video.sample("clip.mp4", lambda duration: np.linspace(0, duration, 8))
+
+    Args:
+        choose_times: from the video's duration to seconds. They may repeat, or lie past the end.
+    """
+    with closing(_open(source, threads=None)) as video:
+        outline = video.outline()
+        convert = RgbConverter(video.path, outline.first, video.pixel_aspect, short_side, None)
+        times = np.asarray(choose_times(outline.duration), float)
+        if times.ndim != 1 or not times.size or np.isnan(times).any():
+            raise ZooError(f"Cannot sample {source} at {times}. Choose a list of one or more seconds.")
+        moments, places = np.unique(microseconds(np.maximum(times, 0)), return_inverse=True)
+        picked = video.pick(moments, convert)
+        _warn_of_damage(video)
+    return np.stack([picked[place] for place in places])
+
+
+def _open(source: str | os.PathLike[str], threads: int | None) -> Source:
+    path = Path(source)
+    return FrameFolder(path) if os.path.isdir(path) else Movie(path, threads)  # noqa: PTH112 (never raises)
+
+
+def _thinned(timed: Iterable[TimedFrame], rate: float) -> Iterator[TimedFrame]:
+    due = 0.0
+    for seconds, frame in timed:
+        if seconds >= due - _JITTER / rate:
+            due = max(due, seconds) + 1 / rate
+            yield seconds, frame
+
+
+def _warn_of_damage(video: Source) -> None:
+    if video.damage:
+        log.warning("%s %s. Using the frames that are readable.", video.path, video.damage)
