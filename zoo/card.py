@@ -1,12 +1,13 @@
 """The model card: everything but the network that is needed to use a model."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.errors import ZooError
+from zoo.errors import ZooError, some
 
 FORMAT_VERSION = 1
 SHORT_SIDE = 256
@@ -39,13 +40,28 @@ class InputSpec:
 
 @dataclass(frozen=True)
 class ModelCard:
-    """What a model takes and gives. `options` are the builder's arguments, to build it again."""
+    """What a model takes and gives.
+
+    `options` are the builder's arguments, and `pretrained` says whether it began from pretrained
+    weights. Both are needed to build it again.
+    """
 
     architecture: str
     classes: tuple[str, ...]
     inputs: dict[str, InputSpec]
     options: dict[str, Any] = field(default_factory=dict)
+    pretrained: bool = False
     task: str = "clip"
+
+    def label_numbers(self, labels: Sequence[str]) -> list[int]:
+        """Match labels to this model's classes by name."""
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        if strangers := sorted(set(labels) - numbers.keys()):
+            raise ZooError(
+                f"The data has classes that the model lacks: {some(strangers)}. The model has "
+                f"{some(self.classes)}. Rename them, or build the model with classes=records.classes."
+            )
+        return [numbers[label] for label in labels]
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -55,7 +71,9 @@ class ModelCard:
         inputs = {
             name: InputSpec(**{**spec, "size": tuple(spec["size"])}) for name, spec in data["inputs"].items()
         }
-        return cls(data["architecture"], tuple(data["classes"]), inputs, data["options"], data["task"])
+        fields = {**data, "classes": tuple(data["classes"]), "inputs": inputs}
+        del fields["format_version"]
+        return cls(**fields)
 
     @classmethod
     def read(cls, path: Path) -> "ModelCard":

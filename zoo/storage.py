@@ -10,9 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from zoo.errors import ZooError
 
 PathLike = str | os.PathLike[str]
+DRAFT = ".draft-"
 
 
 def home() -> Path:
@@ -40,16 +43,35 @@ def writing(target: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def scratch(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """Yield an unused hidden path in `folder`, and delete whatever is left there afterwards."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f"{DRAFT}{uuid.uuid4().hex[:12]}{suffix}"
+    try:
+        yield draft
+    finally:
+        remove(draft)
+
+
+@contextlib.contextmanager
 def whole(target: Path) -> Iterator[Path]:
     """Yield a path beside `target` for a file or a folder, and rename it once the block succeeds."""
-    draft = target.with_name(f".draft-{uuid.uuid4().hex[:12]}{target.suffix}")
+    with writing(target), scratch(target.parent, target.suffix) as draft:
+        yield draft
+        draft.replace(target)
+
+
+@contextlib.contextmanager
+def exclusive(target: Path) -> Iterator[None]:
+    """Wait until no other run is working on `target`."""
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(target)
-        finally:
-            remove(draft)
+        lock = FileLock(target.with_name(f".{target.name}.lock"))
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def remove(path: Path) -> None:
@@ -62,8 +84,8 @@ def remove(path: Path) -> None:
 
 def discard(folder: Path) -> None:
     """Delete a folder so that no reader ever finds half of it under its name."""
-    with writing(folder):
-        remove(folder.rename(folder.with_name(f".draft-{uuid.uuid4().hex[:12]}")))
+    with writing(folder), scratch(folder.parent) as draft:
+        folder.rename(draft)
 
 
 def write_json(path: Path, data: Any) -> None:

@@ -45,7 +45,6 @@ class Stage:
     schedule: str = "cosine"
     decay_every: int = 10
     decay: float = 0.1
-    label_smoothing: float = 0.0
     patience: int | None = 10
     augment: Augment = Augment(min_scale=0.7)
 

@@ -1,0 +1,32 @@
+"""A model to a new version in the registry."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo import registry, storage
+from zoo.errors import ZooError
+from zoo.exporters import saved_model
+from zoo.models.action_model import ActionModel
+
+
+def register(
+    model: ActionModel, name: str, metrics: dict[str, Any], learnt_from: Iterable[str] | None = None
+) -> registry.Version:
+    for weight in model.weights:
+        if not np.isfinite(weight.numpy()).all():
+            raise ZooError(
+                f"Nothing was registered: {weight.path} holds NaN or infinity. Train with a lower rate."
+            )
+
+    def write(folder: Path) -> None:
+        saved_model.write(model, folder)
+        # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
+        model.blueprint.network.save_weights(folder / registry.WEIGHTS)
+        storage.write_json(folder / registry.CARD, model.card.to_json())
+        storage.write_json(folder / registry.METRICS, metrics)
+        storage.write_json(folder / registry.LEARNT_FROM, None if learnt_from is None else sorted(learnt_from))
+
+    return registry.add(name, write)

@@ -1,0 +1,46 @@
+"""What this machine can do."""
+
+import functools
+import os
+from pathlib import Path
+
+from zoo.errors import unknown
+
+PRECISIONS = ("auto", "float32", "bfloat16")
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def cpu_has_bfloat16() -> bool:
+    """Whether bfloat16 runs natively. Emulated, it is slower than float32."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(info.read_text().split())
+
+
+def gpus() -> list[str]:
+    import tensorflow as tf
+
+    return [
+        tf.config.experimental.get_device_details(device).get("device_name", device.name)
+        for device in tf.config.get_visible_devices("GPU")
+    ]
+
+
+def choose_precision(precision: str) -> str:
+    """Resolve `auto` to the fastest precision that is native here."""
+    if precision not in PRECISIONS:
+        raise unknown("precision", precision, PRECISIONS)
+    if precision != "auto":
+        return precision
+    return "bfloat16" if cpu_has_bfloat16() and not gpus() else "float32"
+
+
+def describe(precision: str) -> str:
+    found = gpus()
+    return f"{f'GPU ({found[0]})' if found else f'CPU ({cores()} cores)'} in {precision}"

@@ -1,0 +1,84 @@
+"""Labels for video files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from zoo import registry, storage, video
+from zoo.card import ModelCard
+from zoo.errors import ZooError
+from zoo.video import views
+
+Engine = Callable[[np.ndarray], np.ndarray]
+
+
+class Prediction(NamedTuple):
+    label: str
+    score: float
+
+
+class Predictor:
+    """A card joined to an engine, which maps a batch of uint8 clips to logits.
+
+    >>> zoo.load("gym").predict("clip.mp4", top_k=2)
+    [Prediction(label='squat', score=0.93), Prediction(label='lunge', score=0.05)]
+    """
+
+    def __init__(self, card: ModelCard, engine: Engine, version: registry.Version | None = None) -> None:
+        self.card, self.engine, self.version = card, engine, version
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.card.classes
+
+    def predict(self, source: storage.PathLike, top_k: int = 5) -> list[Prediction]:
+        """The likeliest labels of a video file or a folder of frames, best first."""
+        return self._rank(self.read(source), top_k)
+
+    def predict_many(
+        self, sources: Iterable[storage.PathLike], top_k: int = 5
+    ) -> Iterator[list[Prediction] | ZooError]:
+        """Like `predict` for each, but decoding ahead. A video that cannot be read gives its error."""
+
+        def finish(reading: Future[np.ndarray]) -> list[Prediction] | ZooError:
+            error = reading.exception()
+            return error if isinstance(error, ZooError) else self._rank(reading.result(), top_k)
+
+        with ThreadPoolExecutor(1) as reader:
+            previous = None
+            for source in sources:
+                reading = reader.submit(self.read, source)
+                if previous:
+                    yield finish(previous)
+                previous = reading
+            if previous:
+                yield finish(previous)
+
+    def read(self, source: storage.PathLike) -> np.ndarray:
+        """The clip that the network sees of a video."""
+        spec = self.card.inputs["frames"]
+        frames = video.sample(
+            source, lambda duration: views.sample_times(spec, duration), short_side=spec.short_side
+        )
+        return views.crop_centre(frames, spec)
+
+    def _rank(self, clip: np.ndarray, top_k: int) -> list[Prediction]:
+        if top_k < 1:
+            raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
+        logits = self.engine(clip[None])[0].astype(float)
+        scores = np.exp(logits - np.logaddexp.reduce(logits))
+        return [Prediction(self.classes[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top_k]]
+
+
+def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
+    """Open a model for prediction: `gym`, `gym:3`, or the path of a version.
+
+    It runs the version's SavedModel, so it needs none of the code that built the network.
+    """
+    version = registry.find(model)
+    card = version.card
+    from zoo.exporters import graph, saved_model
+
+    return Predictor(card, graph.GraphRunner(saved_model.read(version.path), precision), version)

@@ -1,0 +1,74 @@
+"""The Keras model that `zoo.build` returns."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+
+from zoo.card import InputSpec, ModelCard
+from zoo.errors import unknown
+from zoo.models.blueprint import Blueprint
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class ActionModel(keras.Model):
+    """A functional model from uint8 frames to logits, with its card.
+
+    Its weights and its answers are float32. Only training steps compute in `precision`.
+    """
+
+    card: ModelCard
+    blueprint: Blueprint
+    precision = "float32"
+
+    @property
+    def spec(self) -> InputSpec:
+        return self.card.inputs["frames"]
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        with self._in_bfloat16() if training and self.precision == "bfloat16" else contextlib.nullcontext():
+            return super().call(inputs, training=training, mask=mask)
+
+    def tap(self, name: str) -> keras.KerasTensor:
+        if name not in self.blueprint.taps:
+            raise unknown(f"tap of {self.card.architecture}", name, self.blueprint.taps)
+        return self.get_layer(self.blueprint.taps[name]).output
+
+    def up_to(self, tap: str) -> keras.Model:
+        return keras.Model(self.input, self.tap(tap))
+
+    def after(self, tap: str) -> keras.Model:
+        return keras.Model(self.tap(tap), self.output)
+
+    def match_records(self, classes: Sequence[str], short_side: int) -> None:
+        """Note on the card how the training frames were stored, and name classes given as a count."""
+        if self.card.classes == unnamed_classes(len(classes)) and not set(classes) <= set(self.card.classes):
+            self.card = dataclasses.replace(self.card, classes=tuple(classes))
+        spec = dataclasses.replace(self.spec, short_side=short_side)
+        self.card = dataclasses.replace(self.card, inputs={**self.card.inputs, "frames": spec})
+
+    @contextlib.contextmanager
+    def _in_bfloat16(self) -> Iterator[None]:
+        # The classifier stays in float32 for the loss. So does Conv3D, whose bfloat16 gradient is
+        # wrong for some shapes on some CPUs.
+        head = list(itertools.takewhile(lambda layer: not hasattr(layer, "kernel"), self.layers[::-1]))
+        body = [
+            layer
+            for layer in self.layers[: -len(head) - 1]
+            if layer.dtype_policy.name == "float32"
+            and not isinstance(layer, keras.layers.InputLayer | keras.layers.Conv3D | keras.Model)
+        ]
+        try:
+            for layer in body:
+                layer.dtype_policy = "mixed_bfloat16"
+            yield
+        finally:
+            for layer in body:
+                layer.dtype_policy = "float32"
+
+
+def unnamed_classes(count: int) -> tuple[str, ...]:
+    return tuple(f"class_{number}" for number in range(count))

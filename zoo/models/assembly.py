@@ -1,0 +1,136 @@
+"""From a name in the catalogue to a compiled model with its card and weights."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from zoo import hardware, registry, storage
+from zoo import weights as pretrained
+from zoo.card import InputSpec, ModelCard
+from zoo.errors import ZooError, some
+from zoo.models import catalogue
+from zoo.models.action_model import ActionModel, unnamed_classes
+from zoo.models.blueprint import Blueprint
+
+DEFAULT_CLASSES = 400
+
+
+def build(
+    name: str,
+    classes: Sequence[str] | int | None = None,
+    weights: storage.PathLike | None = "default",
+    *,
+    precision: str = "auto",
+    **options: Any,
+) -> ActionModel:
+    """Build a compiled Keras model from uint8 frames to logits.
+
+    >>> model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18")
+    >>> model.fit(zoo.dataset(records, "train", model), epochs=5)
+
+    Args:
+        name: one of `zoo.list_models()`.
+        classes: their names, or a count (400 by default).
+        weights: `"default"` (pretrained where there are any), None, a weights name, a path, or a
+            registered version. A version also gives the classes and options that are left out.
+        precision: what training steps compute in: `auto`, `float32` or `bfloat16`.
+        **options: the builder's own, which `zoo models` lists.
+    """
+    precision = hardware.choose_precision(precision)
+    if weights not in ("default", None) and registry.exists(weights):
+        model = _from_version(name, registry.find(weights), classes, options)
+    else:
+        names = _class_names(DEFAULT_CLASSES if classes is None else classes)
+        model = _assemble(name, names, None if weights is None else str(weights), options)
+    model.precision = precision
+    model.compile(
+        optimizer=keras.optimizers.Adam(),
+        loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        metrics=["accuracy"],
+    )
+    return model
+
+
+def _assemble(name: str, classes: tuple[str, ...], weights: str | None, options: dict[str, Any]) -> ActionModel:
+    blueprint = catalogue.draw_up(name, classes, weights, options)
+    spec = _checked_spec(name, blueprint, len(classes))
+    try:
+        options = json.loads(json.dumps({**catalogue.default_options(name), **options}))
+    except TypeError as error:
+        raise ZooError(f"The options of {name} go on its card, so they must be plain data: {error}.") from error
+    network = blueprint.network
+    model = ActionModel(network.inputs[0], network.outputs[0], name=network.name)
+    model.blueprint = blueprint
+    model.card = ModelCard(name, classes, {"frames": spec}, options, pretrained=weights is not None)
+    return model
+
+
+def _from_version(
+    name: str, version: registry.Version, classes: Sequence[str] | int | None, options: dict[str, Any]
+) -> ActionModel:
+    card = version.card
+    if card.architecture != name:
+        raise ZooError(f"{version} is a {card.architecture} model, so its weights do not fit {name}.")
+    names = card.classes if classes in (None, len(card.classes)) else _class_names(classes)
+    start = "default" if card.pretrained else None
+    with pretrained.skipping():
+        saved = _assemble(name, card.classes, start, card.options)
+        try:
+            saved.blueprint.network.load_weights(version.path / registry.WEIGHTS)
+        except (OSError, ValueError) as error:
+            raise ZooError(
+                f"Cannot load {version.path / registry.WEIGHTS}: it is damaged, or {name} has changed "
+                f"since it was saved. {str(error).splitlines()[0]}"
+            ) from error
+        saved.card = card
+        if names == card.classes and options.items() <= card.options.items():
+            return saved
+        model = _assemble(name, names, start, {**card.options, **options})
+    _carry_over(saved, model, version)
+    return model
+
+
+def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Version) -> None:
+    """Copy the weights of every layer that is the same in both. New classes get a new classifier."""
+    old, new = ([layer for layer in each.layers if layer.weights] for each in (saved, model))
+    by_name = {layer.name: layer for layer in old}
+    # Layers that Keras named have other names in each build, but the same order.
+    sources = old if len(old) == len(new) else [by_name.get(layer.name) for layer in new]
+    classifier = next(layer for layer in new[::-1] if hasattr(layer, "kernel"))
+    for source, layer in zip(sources, new, strict=True):
+        if layer is classifier and saved.card.classes != model.card.classes:
+            continue
+        if source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
+            layer.set_weights(source.get_weights())
+        elif not layer.trainable:
+            raise ZooError(f"{version} has no weights for the layer {layer.name}. Keep its options.")
+
+
+def _class_names(classes: Any) -> tuple[str, ...]:
+    if isinstance(classes, str):
+        raise ZooError(f"classes is the text {classes!r}. Give a list of names, or a count.")
+    names = tuple(map(str, classes)) if hasattr(classes, "__iter__") else unnamed_classes(classes)
+    if len(names) < 2:
+        raise ZooError(f"A model needs at least two classes, but got {len(names)}: {some(names)}.")
+    if len(set(names)) < len(names):
+        raise ZooError(f"Class names repeat: {some({n for n in names if names.count(n) > 1})}.")
+    return names
+
+
+def _checked_spec(name: str, blueprint: Blueprint, classes: int) -> InputSpec:
+    inputs, outputs = getattr(blueprint.network, "inputs", None), getattr(blueprint.network, "outputs", None)
+    if not inputs or len(inputs) != 1 or inputs[0].dtype != "uint8" or len(inputs[0].shape) != 5:
+        raise ZooError(
+            f"The builder of {name} must return a functional Keras model with one input, "
+            'keras.Input((frames, height, width, 3), dtype="uint8").'
+        )
+    if not outputs or [output.shape[1:] for output in outputs] != [(classes,)]:
+        raise ZooError(f"The network of {name} must return one logit for each of the {classes} classes.")
+    if getattr(blueprint.network.layers[-1], "activation", None) is keras.activations.softmax:
+        raise ZooError(f"The network of {name} ends in a softmax. Remove it: networks return logits.")
+    _, frames, height, width, _ = inputs[0].shape
+    if blueprint.spec is None and None in (frames, height, width):
+        raise ZooError(f"The input of {name} has no fixed size. Return a Blueprint with an InputSpec.")
+    return blueprint.spec or InputSpec(frames, (height, width))

@@ -1,0 +1,82 @@
+"""The architectures, by name."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import keras
+
+import zoo.models
+from zoo.errors import ZooError, unknown
+from zoo.models.blueprint import Blueprint
+
+Builder = TypeVar("Builder", bound=Callable[..., Blueprint | keras.Model])
+_SUPPLIED = ("classes", "num_classes", "weights")
+_builders: dict[str, Callable[..., Any]] = {}
+
+
+def architecture(name: str) -> Callable[[Builder], Builder]:
+    """Add a builder to the catalogue.
+
+    A builder takes `classes` (the names) or `num_classes`, `weights` if it has pretrained ones, and
+    any options, each with a default. It returns a `Blueprint`, or just a functional Keras model
+    from uint8 frames to logits.
+
+    >>> @zoo.architecture("mean-colour")
+    ... def mean_colour(num_classes):
+    ...     frames = keras.Input((4, 32, 32, 3), dtype="uint8")
+    ...     colour = keras.layers.GlobalAveragePooling3D()(keras.layers.Rescaling(1 / 255)(frames))
+    ...     return keras.Model(frames, keras.layers.Dense(num_classes)(colour))
+    """
+
+    def register(builder: Builder) -> Builder:
+        if not _is_ours(builder) and name in list_models() and _is_ours(_builders[name]):
+            raise ZooError(f"{name!r} is one of the zoo's architectures. Choose another name.")
+        _builders[name] = builder
+        return builder
+
+    return register
+
+
+def list_models() -> list[str]:
+    """The names that `zoo.build` takes."""
+    for module in pkgutil.iter_modules(zoo.models.__path__, "zoo.models."):
+        importlib.import_module(module.name)
+    return sorted(_builders)
+
+
+def summary(name: str) -> str:
+    return (inspect.getdoc(_builder(name)) or "").partition("\n")[0]
+
+
+def default_options(name: str) -> dict[str, Any]:
+    return {
+        parameter.name: parameter.default
+        for parameter in inspect.signature(_builder(name)).parameters.values()
+        if parameter.name not in _SUPPLIED and parameter.default is not parameter.empty
+    }
+
+
+def draw_up(name: str, classes: Sequence[str], weights: str | None, options: dict[str, Any]) -> Blueprint:
+    """Call a builder with the arguments that it takes."""
+    builder = _builder(name)
+    for option in options.keys() - default_options(name).keys():
+        raise unknown(f"{name} option", option, default_options(name) or ["(it has none)"])
+    takes = inspect.signature(builder).parameters
+    if "weights" not in takes and weights not in ("default", None):
+        raise ZooError(f"{name} has no weights {weights!r}. Name a registered version, or leave them out.")
+    supplied = zip(_SUPPLIED, (classes, len(classes), weights), strict=True)
+    built = builder(**{key: value for key, value in supplied if key in takes}, **options)
+    return built if isinstance(built, Blueprint) else Blueprint(built)
+
+
+def _builder(name: str) -> Callable[..., Any]:
+    if name not in list_models():
+        raise unknown("model", name, list_models())
+    return _builders[name]
+
+
+def _is_ours(builder: Callable[..., Any]) -> bool:
+    return builder.__module__.startswith("zoo.models.")

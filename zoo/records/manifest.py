@@ -1,0 +1,102 @@
+"""A folder of records, as its manifest describes it."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zoo import storage
+from zoo.converters import canonical_split
+from zoo.errors import ZooError
+
+FORMAT = "action-zoo-records"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+INDEX = "index.json"
+SPLITS = ("train", "validation", "test")
+
+
+class Part(NamedTuple):
+    """Where one record lies in its shard, and its first frame's time in microseconds."""
+
+    offset: int
+    start: int
+
+
+@dataclass(frozen=True)
+class StoredClip:
+    """A clip's entry in the index. `digest` is a hash of its stored frames and their times."""
+
+    name: str
+    label: str
+    split: str
+    group: str | None
+    duration: float
+    frames: int
+    height: int
+    width: int
+    digest: str
+    shard: str
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "StoredClip":
+        return cls(**{**data, "parts": tuple(Part(*part) for part in data["parts"])})
+
+
+class Records:
+    """Converted clips.
+
+    >>> records = zoo.Records("tfrecords/gym")
+    >>> records.classes, records.splits
+    (('lunge', 'squat'), {'train': 70, 'validation': 15, 'test': 15})
+    """
+
+    def __init__(self, path: storage.PathLike) -> None:
+        self.path = storage.local_path(path)
+        if not is_records(self.path):
+            cause = f"has no {MANIFEST} of the zoo's" if self.path.exists() else "does not exist"
+            raise ZooError(f"{self.path} {cause}. Make records with `zoo convert VIDEOS OUT`.")
+        self.manifest = storage.read_versioned_json(self.path / MANIFEST, FORMAT_VERSION)
+        self.classes: tuple[str, ...] = tuple(self.manifest["classes"])
+        self.splits: dict[str, int] = self.manifest["splits"]
+        for name, size in self.manifest["shards"].items():
+            shard = self.path / name
+            if not shard.is_file() or shard.stat().st_size != size:
+                raise ZooError(f"{shard} is missing or cut short. Convert the videos again.")
+
+    def __repr__(self) -> str:
+        return f"Records({str(self.path)!r}, {len(self.classes)} classes, {self.splits})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def short_side(self) -> int:
+        return self.manifest["options"]["short_side"]
+
+    @functools.cached_property
+    def index(self) -> list[StoredClip]:
+        return [StoredClip.from_json(entry) for entry in storage.read_json(self.path / INDEX)]
+
+    def clips(self, split: str) -> list[StoredClip]:
+        """The clips of a split, or of `all`. The list is empty for a split that is not there."""
+        if split == "all":
+            return self.index
+        split = canonical_split(split)
+        return [clip for clip in self.index if clip.split == split]
+
+    def require(self, split: str) -> list[StoredClip]:
+        clips = self.clips(split)
+        if not clips:
+            raise ZooError(f"{self.path} has no {split} clips. Its splits are: {', '.join(self.splits)}.")
+        return clips
+
+
+def is_records(path: Path) -> bool:
+    """Whether the zoo wrote this folder. Other tools use the name `manifest.json` too."""
+    try:
+        manifest = storage.read_json(path / MANIFEST)
+    except ZooError:
+        return False
+    return isinstance(manifest, dict) and manifest.get("format") == FORMAT

@@ -1,0 +1,61 @@
+"""What a conversion will hold, found before anything is written."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from zoo import hardware, video
+from zoo.converters import Clip, Listing, assign_splits
+from zoo.errors import ZooError, some
+from zoo.progress import bar, log
+from zoo.records.shards import Source, StoreOptions, to_jpeg
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The readable videos with their splits, the classes that have any, and why the rest failed."""
+
+    sources: list[Source]
+    classes: tuple[str, ...]
+    unreadable: dict[str, str]
+
+
+def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
+    def measure(clip: Clip) -> Source | ZooError:
+        try:
+            info = video.probe(clip.path, short_side=options.short_side)
+        except ZooError as error:
+            return error
+        frames = min(info.frame_count, info.duration * options.max_rate + 1)
+        # A first frame is often a black one, so assume at least a bit for each pixel.
+        frame_bytes = max(len(to_jpeg(info.first_frame, options.quality)), info.height * info.width // 8)
+        return Source(clip, info.duration, (info.height, info.width), int(frames * frame_bytes))
+
+    with ThreadPoolExecutor(hardware.cores()) as pool:
+        results = list(
+            bar(pool.map(measure, listing.clips), "Checking", total=len(listing.clips), unit="video")
+        )
+    readable = {result.clip.name: result for result in results if isinstance(result, Source)}
+    unreadable = {
+        clip.name: str(result)
+        for clip, result in zip(listing.clips, results, strict=True)
+        if isinstance(result, ZooError)
+    }
+    if not readable:
+        raise ZooError(f"None of the {len(unreadable)} videos can be read. {some(unreadable.values(), 1)}")
+    labels = {source.clip.label for source in readable.values()}
+    if listing.absent:
+        log.warning(f"Going on without {len(listing.absent)} absent videos: {some(listing.absent)}.")
+    if unreadable:
+        log.warning(
+            f"Going on without {len(unreadable)} unreadable videos: {some(unreadable)}. "
+            f"The first: {next(iter(unreadable.values()))}"
+        )
+    if empty := [name for name in listing.classes if name not in labels]:
+        log.warning(f"Dropping {len(empty)} classes that have no videos: {some(empty)}.")
+    clips = assign_splits([source.clip for source in readable.values()], seed)
+    return Survey(
+        [dataclasses.replace(readable[clip.name], clip=clip) for clip in clips],
+        tuple(name for name in listing.classes if name in labels),
+        unreadable,
+    )
