@@ -1,0 +1,9 @@
+"""The layers that the architectures share."""
+
+from zoo.layers.consensus import Consensus
+from zoo.layers.conv_norm import ConvNorm
+from zoo.layers.non_local import NonLocal
+from zoo.layers.pixels import NormalizePixels
+from zoo.layers.time_axis import FoldTime, UnfoldTime
+
+__all__ = ["Consensus", "ConvNorm", "FoldTime", "NonLocal", "NormalizePixels", "UnfoldTime"]

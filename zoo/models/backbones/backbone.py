@@ -1,0 +1,83 @@
+"""The backbones by name, with their weights."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from keras import KerasTensor
+
+from zoo import errors, storage
+from zoo.errors import ZooError
+from zoo.layers import NormalizePixels
+from zoo.models.backbones.assembly import Assembly, Insert
+from zoo.models.backbones.mobilenet import mobilenetv3
+from zoo.models.backbones.resnet import resnet
+from zoo.weights import Pretrained, TimmFile, fetch, pretrained, skipped
+
+IMAGENET_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """How to add a network's layers, its default weights, and timm's name for its classifier."""
+
+    add_layers: Callable[[Assembly, KerasTensor], KerasTensor]
+    weights: Pretrained
+    classifier: str = "fc"
+
+
+BACKBONES = {
+    "resnet18": Backbone(partial(resnet, depths=(2, 2, 2, 2), bottleneck=False), pretrained.RESNET18),
+    "resnet50": Backbone(partial(resnet, depths=(3, 4, 6, 3), bottleneck=True), pretrained.RESNET50),
+    "resnet101": Backbone(partial(resnet, depths=(3, 4, 23, 3), bottleneck=True), pretrained.RESNET101),
+    "mobilenetv3": Backbone(mobilenetv3, pretrained.MOBILENETV3, classifier="classifier"),
+}
+
+
+def image_features(
+    images: KerasTensor,
+    backbone: str,
+    weights: storage.PathLike | None = "default",
+    *,
+    insert: Insert = lambda stage, x: x,
+    classify: bool = False,
+) -> KerasTensor:
+    """Add a backbone's layers to a functional model, from uint8 RGB images to (batch, channels).
+
+    Args:
+        weights: "default" or the weights' name for ImageNet's, the path of a timm safetensors file,
+            or None for random ones. All but random ones are frozen, and their batch-norm statistics
+            stay frozen when the layers are made trainable.
+        insert: adds layers before the last block of each stage, given its name and that block's input.
+        classify: go on to the logits of ImageNet's classes.
+
+    Example:
+        images = keras.Input((224, 224, 3), dtype="uint8")
+        encoder = keras.Model(images, image_features(images, "resnet18"))
+    """
+    if not isinstance(backbone, str) or backbone not in BACKBONES:
+        raise errors.unknown("backbone", backbone, BACKBONES)
+    chosen = BACKBONES[backbone]
+    file = None if weights is None or skipped() else TimmFile(_locate(weights, backbone), backbone)
+    net = Assembly(pretrained=weights is not None, file=file, insert=insert)
+    x = NormalizePixels(chosen.weights.mean, chosen.weights.std, name="normalize")(images)
+    x = chosen.add_layers(net, x)
+    if classify:
+        x = net.dense(x, chosen.classifier, IMAGENET_CLASSES)
+    if file:
+        file.require_all_used(but=chosen.classifier)
+    return x
+
+
+def _locate(weights: storage.PathLike, backbone: str) -> Path:
+    published = BACKBONES[backbone].weights
+    if weights in ("default", published.name):
+        return fetch(published)
+    if isinstance(weights, str | os.PathLike) and (path := storage.local_path(weights)).is_file():
+        return path
+    raise ZooError(
+        f"The weights '{weights}' are neither a file nor a name known for the backbone {backbone}. "
+        f"Give 'default', '{published.name}', a timm safetensors file's path, or None for random weights."
+    )

@@ -1,0 +1,108 @@
+"""The temporal segment network, with optional non-local blocks."""
+
+from collections.abc import Sequence
+
+import keras
+
+from zoo import errors
+from zoo.errors import ZooError
+from zoo.layers import Consensus, FoldTime, NonLocal, UnfoldTime
+from zoo.models.backbones import STAGES, image_features
+from zoo.models.blueprint import Blueprint
+from zoo.models.catalogue import architecture
+from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.video.views import Augment
+
+# The stage of each block, for each value of `non_local`.
+_PLACEMENTS = {
+    "0": (),
+    "1": ("res4",),
+    "2": ("res3", "res4"),
+    "4": STAGES,
+    "8": STAGES * 2,
+    **{stage: (stage,) for stage in STAGES},
+}
+_AUGMENT = Augment(min_scale=0.6, aspect=1.33)
+
+
+@architecture("tsn")
+def tsn(
+    classes: Sequence[str],
+    weights: str | None = "default",
+    *,
+    backbone: str = "resnet50",
+    frames: int = 8,
+    size: int = 224,
+    consensus: str = "average",
+    non_local: int | str | None = None,
+    dropout: float = 0.5,
+) -> Blueprint:
+    """Temporal segment network: one image network scores a frame from each segment of a video.
+
+    After Pan Chenting, "Application of Deep Learning in Video Action Recognition", which adds
+    non-local blocks to the network of Wang et al., "Temporal Segment Networks" (2016).
+
+        frames -> shared backbone [non-local blocks] -> dropout -> classifier -> consensus -> logits
+
+    With pretrained weights, plain `fit` trains the classifier, any blocks and a weighted consensus.
+    With random weights it trains everything.
+
+    Args:
+        weights: "default" (ImageNet), the weights' name, the path of a timm safetensors file, or None.
+        backbone: resnet18, resnet50, resnet101 or mobilenetv3.
+        frames: the number of segments.
+        size: the side of each frame, in pixels.
+        consensus: average, max or weighted.
+        non_local: 1 block (in res4), 2 (res3 and res4), 4 (one in each of res2 to res5), 8 (two in
+            each), or the stage for a single block. They go before a stage's last residual block.
+            MobileNetV3's stages are those with the same resolutions as a ResNet's.
+        dropout: the share of features that is dropped in training.
+
+    Example:
+        model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18", non_local=1)
+    """
+    _check_numbers(frames, size, dropout)
+    placement = _PLACEMENTS.get(str(non_local or 0))
+    if placement is None:
+        raise errors.unknown("non_local", non_local, _PLACEMENTS)
+    merge = Consensus(consensus, name="consensus")  # made first, so a bad name costs no download
+
+    def add_blocks(stage: str, x: keras.KerasTensor) -> keras.KerasTensor:
+        for number in range(placement.count(stage)):
+            x = NonLocal(frames, name=f"non_local_{stage}_{number + 1}")(x)
+        return x
+
+    clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
+    x = image_features(FoldTime(name="fold_time")(clips), backbone, weights, insert=add_blocks)
+    x = UnfoldTime(frames, name="features")(x)
+    x = keras.layers.Dropout(dropout, name="dropout")(x)
+    small = keras.initializers.RandomNormal(stddev=0.01)
+    x = keras.layers.Dense(len(classes), kernel_initializer=small, name="classifier")(x)
+    return Blueprint(
+        keras.Model(clips, merge(x), name="tsn"),
+        taps={"features": "features"},
+        recipe=_recipe(weights is not None, consensus, bool(placement)),
+    )
+
+
+def _check_numbers(frames: int, size: int, dropout: float) -> None:
+    for option, value in (("frames", frames), ("size", size)):
+        if type(value) is not int or value < 1:
+            raise ZooError(f"{option} is {value!r}. Give a whole number of at least 1.")
+    if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
+        raise ZooError(f"dropout is {dropout!r}. Give the share to drop: at least 0 and less than 1.")
+
+
+def _recipe(pretrained: bool, consensus: str, has_blocks: bool) -> Recipe:
+    if not pretrained:
+        return Recipe((Stage(augment=_AUGMENT),))
+    probe = Probe("features", "classifier")
+    stages: tuple[Probe | Stage, ...] = (probe,)
+    if has_blocks:
+        stages += (Stage(name="blocks", epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT),)
+    elif consensus != "average":  # the probe solves for the average
+        stages += (Stage(name="consensus", cached_tap="features"),)
+    finetune = Stage(
+        name="finetune", unfreeze=True, epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT
+    )
+    return Recipe(stages, finetune=(probe, finetune))
