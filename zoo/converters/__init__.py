@@ -1,0 +1,8 @@
+"""Find a dataset's clips, labels and splits, whichever layout it comes in."""
+
+from zoo.converters.formats import FORMATS, list_clips
+from zoo.converters.listing import Clip, Listing
+from zoo.converters.split_names import canonical_split
+from zoo.converters.splitting import assign_splits
+
+__all__ = ["FORMATS", "Clip", "Listing", "assign_splits", "canonical_split", "list_clips"]

@@ -1,0 +1,148 @@
+"""Reading a table from CSV, TSV or xlsx. Every cell is text, as it was typed."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from zoo.converters.columns import match_columns
+from zoo.converters.text import read_bytes, read_text
+from zoo.errors import ZooError, some
+
+TABLE_NAME = r".*\.(csv|tsv|xlsx|xlsm)"
+MAX_ROWS = 2_000_000
+_HEADER_WITHIN = 50  # rows
+_Cells = Iterator[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # for messages: "labels.csv row 7"
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        """The cell, which is empty if the table has no such column."""
+        return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    headings: dict[str, str]  # each known column, and its heading in the file
+    rows: list[Row]
+
+    def require(self, *columns: str) -> None:
+        if missing := [column for column in columns if column not in self.headings]:
+            raise ZooError(
+                f"{self.path} has no {missing[0]!r} column. Give it the headings {','.join(columns)}."
+            )
+
+
+def table_columns(path: Path) -> set[str]:
+    """The known columns of a file; none if it has no header."""
+    header = _find_header(path)
+    return set(match_columns(header[0])) if header else set()
+
+
+def read_table(path: Path) -> Table:
+    """The known columns of the rows under the header. Titles, empty rows and other columns are skipped."""
+    found = _find_header(path)
+    if found is None:
+        raise ZooError(
+            f"{path} has no header that names a column of videos and a column of labels. "
+            "Make its first row: video,label"
+        )
+    header, body = found
+    places = {}
+    for column, (place, *others) in match_columns(header).items():
+        if others:
+            rivals = " and ".join(repr(header[index]) for index in (place, *others))
+            raise ZooError(f"In {path}, {rivals} could each be the {column}. Name exactly one {column!r}.")
+        places[column] = place
+    rows: list[Row] = []
+    for number, cells in body:
+        if not any(cells) or cells == header or cells[0].startswith("# "):
+            continue
+        if any(cells[len(header) :]):
+            raise ZooError(
+                f"{path} row {number} has more cells than the header. "
+                "Put quotes around a cell that holds the separator, or give the column a heading."
+            )
+        if len(rows) == MAX_ROWS:
+            raise ZooError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Split it.")
+        known = {column: cells[place] for column, place in places.items() if place < len(cells)}
+        rows.append(Row(f"{path.name} row {number}", known))
+    if not rows:
+        raise ZooError(f"{path} has a header but no rows. Add a row for each video.")
+    return Table(path, {column: header[place] for column, place in places.items()}, rows)
+
+
+def _find_header(path: Path) -> tuple[list[str], _Cells] | None:
+    """The header, and the rows after it."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise ZooError(f"{path} is in a spreadsheet format that the zoo cannot read. Save it as xlsx or CSV.")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([rows]))}
+        if len(sheets) > 1:
+            raise ZooError(f"{path} has a table on several sheets: {some(sheets)}. Join them into one.")
+        return next(iter(sheets.values()), None)
+    text = read_text(path)
+    return _best_header(_separated(path, text, separator) for separator in ",\t;| ")
+
+
+def _best_header(readings: Iterable[_Cells]) -> tuple[list[str], _Cells] | None:
+    """The first reading with a row that names two known columns, of which one holds the videos."""
+    for rows in readings:
+        for _, cells in itertools.islice(rows, _HEADER_WITHIN):
+            columns = match_columns(cells)
+            if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
+                return cells, rows
+    return None
+
+
+def _separated(path: Path, text: str, separator: str) -> _Cells:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise ZooError(f"Cannot read {path} row {number}: {error}. Look for an unclosed quote.") from error
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, _Cells]]:
+    import openpyxl  # slow to import, and seldom needed
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter
+            book = openpyxl.load_workbook(io.BytesIO(read_bytes(path)), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # some programs record a wrong size
+                    rows = itertools.islice(sheet.iter_rows(), MAX_ROWS)
+                    yield sheet.title, enumerate(_padded([list(map(_shown, row)) for row in rows]), 1)
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, ParseError) as error:
+        raise ZooError(f"Cannot read {path} as a workbook: {error}. Save it again as xlsx or CSV.") from error
+
+
+def _padded(rows: list[list[str]]) -> Iterator[list[str]]:
+    """Rows of one width, since a sheet may have notes in a column with no heading."""
+    width = max(map(len, rows), default=0)
+    return (row + [""] * (width - len(row)) for row in rows)
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the spreadsheet shows it: 7 in the format `000` is `007`."""
+    value = cell.value
+    if type(value) in (int, float) and float(value).is_integer():
+        zeros = re.fullmatch("0+", cell.number_format or "")
+        return str(int(value)).zfill(len(zeros[0]) if zeros else 0)
+    return "" if value is None else str(value).strip()

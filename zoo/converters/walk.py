@@ -1,0 +1,53 @@
+"""Walking a folder for its videos and folders of frames."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from zoo.errors import ZooError
+from zoo.progress import log
+from zoo.video.files import is_image_file, is_video_file
+
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+def find_videos(source: Path) -> dict[str, Path]:
+    """Every video and folder of frames under `source`, by its relative POSIX path. Links are followed."""
+    videos = dict(_walk(source, "", frozenset()))
+    if not videos:
+        raise ZooError(
+            f"{source} holds no videos and no folders of frames. "
+            "Check the path, and unpack any archives in it."
+        )
+    return videos
+
+
+def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[tuple[str, Path]]:
+    real = folder.resolve()
+    if real in ancestors:  # a link back up the tree
+        return
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted((entry.name, entry.is_dir(), entry.is_file()) for entry in scan)
+    except OSError as error:
+        log.warning(f"Leaving out {folder}: {error.strerror}.")
+        return
+    has_images = has_videos = False
+    for name, is_folder, is_file in entries:
+        if name.startswith(".") or name in _SYSTEM_FOLDERS:
+            continue
+        path = folder / name
+        if is_folder:
+            for video in _walk(path, f"{prefix}{name}/", ancestors | {real}):
+                has_videos = True
+                yield video
+        elif not is_file:
+            log.warning(f"Leaving out {path}: it is a broken link, or not a regular file.")
+        elif is_video_file(path):
+            has_videos = True
+            yield prefix + name, path
+        else:
+            has_images = has_images or is_image_file(path)
+    # Pictures beside videos are thumbnails.
+    if has_images and not has_videos and prefix:
+        yield prefix[:-1], folder
