@@ -52,24 +52,22 @@ class Assembly:
             gamma_initializer="ones" if shortcut is None else "zeros",
             **self._options(module),
         )
-        return self._loaded(layer(x, shortcut=shortcut), layer, module, norm)
+        return self._finish(layer(x, shortcut=shortcut), layer, module, norm)
 
     def dense(self, x: KerasTensor, module: str, units: int, activation: str | None = None) -> KerasTensor:
         layer = keras.layers.Dense(units, activation, **self._options(module))
-        return self._loaded(layer(x), layer, module)
+        return self._finish(layer(x), layer, module)
 
     def _options(self, module: str) -> dict[str, Any]:
-        return {
-            "name": layer_name(module),
-            "trainable": not self.pretrained,
-            "kernel_initializer": "zeros" if self.pretrained else "he_normal",
-        }
+        return {"name": layer_name(module), "kernel_initializer": "zeros" if self.pretrained else "he_normal"}
 
-    def _loaded(
+    def _finish(
         self, output: KerasTensor, layer: keras.Layer, module: str, norm: str | None = None
     ) -> KerasTensor:
         if self.file:
             self.file.load(layer, module, norm)
+        # Only once built: Keras can never unfreeze the weights of a layer that was frozen before.
+        layer.trainable = not self.pretrained
         return output
 
 
