@@ -24,10 +24,9 @@ def write_video(
     first = next(frames)
     with av.open(f"file:{path}", "w", container_options=muxer_options) as container:
         stream = container.add_stream(codec, rate=rate, options=dict(options or {}))
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = pix_fmt
-        stream.codec_context.time_base = tick
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
+        encoder.pix_fmt, encoder.time_base, encoder.thread_count = pix_fmt, tick, 1
         for index, pixels in enumerate(chain([first], frames)):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
             frame.pts = index if times is None else round(times[index] / tick)

@@ -32,7 +32,7 @@ class Container:
     """
 
     def __init__(self, path: Path, threads: int | None) -> None:
-        limit = {"max_pixels": str(MAX_PIXELS)}
+        limit: dict[str, Any] = {"max_pixels": str(MAX_PIXELS)}
         try:
             self._file = av.open(
                 f"file:{path}",

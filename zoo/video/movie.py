@@ -1,11 +1,12 @@
 """A video file as a source of frames."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 
 from zoo.video.container import Container
 from zoo.video.decoding import decode
@@ -15,6 +16,7 @@ from zoo.video.source import Convert, Outline, Source, TimedFrame, not_a_video, 
 
 _KEPT_BYTES = 32 * 2**20  # a file with no more packets than this is read only once
 _PACKET_OVERHEAD = 512
+_PREDICTED = (PictureType.P, PictureType.B)
 
 
 class Movie(Source):
@@ -63,7 +65,11 @@ class Movie(Source):
             container.codec.flush_buffers()
             stretch = islice(packets, run.start - position, run.stop - position)
             position = run.stop
-            timed = self._timed(decode(container, stretch, faults.append, run.needs if skips else None))
+            stamped = decode(container, stretch, faults.append, run.needs if skips else None)
+            if run.start:
+                # A "key frame" of a gradually refreshed stream is predicted, and no exact place to start.
+                stamped = dropwhile(lambda item: item[1].pict_type in _PREDICTED, stamped)
+            timed = self._timed(stamped)
             for shown, (earliest, _) in zip(shown_at(timed, run.moments), run.spans, strict=True):
                 if faults or shown is None or shown[0] < self._seconds(earliest):
                     return None

@@ -8,6 +8,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from zoo.errors import ZooError
+from zoo.video.hdr import HLG, PQ, to_standard_range
 
 MAX_PIXELS = 2**27  # four times 8K
 _THREADED_PIXELS = 640 * 360  # below this, threads cost more than they save
@@ -51,11 +52,14 @@ class RgbConverter:
         self._scaler, self._weaver = VideoReformatter(), VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
+        transfer = frame.color_trc
         if frame.interlaced_frame and frame.height != self._height:
             # swscale would shrink each field alone, and so coarsen the combing instead of blending it.
             woven = self._rgb(self._weaver, frame, frame.width, frame.height)
             frame = av.VideoFrame.from_ndarray(woven, format="rgb24")
         pixels = self._rgb(self._scaler, frame, self._width, self._height)
+        if transfer in (PQ, HLG):
+            pixels = to_standard_range(pixels, transfer)
         if self._transpose:
             pixels = cv2.transpose(pixels)
         if self._flip is not None:
