@@ -62,11 +62,10 @@ def _existing(given: PathLike) -> Path:
 def _detect(annotations: Path) -> str:
     if files_named(annotations, ucf101.LIST_NAME):
         return "ucf101"
+    lists = mmaction.lists_in(annotations)
+    if lists and lists == files_named(annotations, hmdb51.LIST_NAME):
+        return "hmdb51"
     if annotations.is_dir():
-        lists = mmaction.lists_in(annotations)
-        hmdb51_lists = files_named(annotations, hmdb51.LIST_NAME)
-        if hmdb51_lists and len(hmdb51_lists) == len(lists):
-            return "hmdb51"
         files = files_named(annotations, TABLE_NAME) or lists
         if not files:
             raise ZooError(

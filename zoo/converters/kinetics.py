@@ -19,9 +19,9 @@ def read(annotations: Path, fold: int) -> Annotations:
         table = read_table(path)
         table.require("youtube_id", "start", "end")
         split = split_of_file(path)
-        labelled = [(row, split) for row in table.rows if row["label"]]
+        labelled = [(row, split) for row in table.rows if row["label"] and row["youtube_id"]]
         if len(labelled) < len(table.rows):  # some releases withhold the test labels
-            log.warning(f"Leaving out {len(table.rows) - len(labelled)} rows of {path} that have no label.")
+            log.warning(f"Leaving out {len(table.rows) - len(labelled)} rows of {path} with no label or id.")
         rows += labelled
     if not rows:
         raise ZooError(f"{annotations} lists no labelled clips. Give Kinetics' train or validation table.")

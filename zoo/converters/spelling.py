@@ -19,7 +19,7 @@ def usual_spellings(names: Iterable[str], kind: str) -> dict[str, str]:
     alike = defaultdict(list)
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
         alike[folded(name)].append(name)
-    usual = {name: spellings[0].strip() for spellings in alike.values() for name in spellings}
+    usual = {name: " ".join(spellings[0].split()) for spellings in alike.values() for name in spellings}
     if merged := [f"{name!r} as {used!r}" for name, used in usual.items() if name != used]:
         log.warning(f"Some {kind} differ only in letter case or spacing. Reading {some(merged)}.")
     return usual

@@ -1,5 +1,6 @@
 """Reading a table from CSV, TSV or xlsx. Every cell is text, as it was typed."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -100,22 +101,23 @@ def _find_header(path: Path) -> tuple[list[str], _Cells] | None:
 def _best_header(readings: Iterable[_Cells]) -> tuple[list[str], _Cells] | None:
     """The first reading with a row that names two known columns, of which one holds the videos."""
     for rows in readings:
-        for _, cells in itertools.islice(rows, _HEADER_WITHIN):
-            columns = match_columns(cells)
-            if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
-                return cells, rows
+        with contextlib.suppress(ZooError):  # quotes look wrong under the wrong separator
+            for _, cells in itertools.islice(rows, _HEADER_WITHIN):
+                columns = match_columns(cells)
+                if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
+                    return cells, rows
     return None
 
 
 def _separated(path: Path, text: str, separator: str) -> _Cells:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
             yield number, [cell.strip() for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
-        raise ZooError(f"Cannot read {path} row {number}: {error}. Look for an unclosed quote.") from error
+        raise ZooError(f"Cannot read {path} row {number}: {error}. Check its quotes.") from error
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, _Cells]]:

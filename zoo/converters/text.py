@@ -25,9 +25,11 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """A file in UTF-8, UTF-16 or Windows-1252, with `\\n` ending its lines."""
     # File names look like noise to the library, so it must not refuse text for being untidy.
-    match = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")
-    ).best()
+    )
+    # Its ranking can put `Â°` above `°` in a short file, though valid UTF-8 is hardly ever an accident.
+    match = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise ZooError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return io.StringIO(str(match), newline=None).read()
