@@ -25,12 +25,12 @@ def summary(listing):
 
 
 def test_class_folders(tmp_path, news):
-    touch(tmp_path, "c10/a [1] 5%.MP4", "c2/day/бег.mov", "train/b.avi", "loose.mp4", "empty/notes.txt")
+    touch(tmp_path, "c10/a [1] 5%.MP4", "c2/day/跑步.mov", "train/b.avi", "loose.mp4", "empty/notes.txt")
     touch(tmp_path, "c2/._a.mp4", "c2/Thumbs.db", "c2/cover.jpg", ".cache/a.mp4", "__MACOSX/c2/a.mp4")
     listing = list_clips(tmp_path)
     assert summary(listing) == [
         ("c10/a [1] 5%.MP4", "c10", None),
-        ("c2/day/бег.mov", "c2", None),
+        ("c2/day/跑步.mov", "c2", None),
         ("train/b.avi", "train", None),
     ]
     assert listing.classes == ("c2", "c10", "train")
