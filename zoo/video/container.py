@@ -32,11 +32,10 @@ class Container:
     """
 
     def __init__(self, path: Path, threads: int | None) -> None:
-        limit: dict[str, Any] = {"max_pixels": str(MAX_PIXELS)}
         try:
+            # No `options` here: with them, PyAV 17 crashes on a file whose streams are not in its header.
             self._file = av.open(
                 f"file:{path}",
-                options=limit,
                 container_options={"format_whitelist": _FORMATS},
                 **_LENIENT_TAGS,
             )
@@ -51,7 +50,7 @@ class Container:
         except BaseException:
             self.close()
             raise
-        self.codec.options = limit
+        self.codec.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change mid-file
         self.codec.thread_type = "AUTO"
         self.codec.thread_count = thread_count(threads, self.codec.width, self.codec.height)
         self.format = self._file.format.name
@@ -77,7 +76,7 @@ class Container:
         for packet in self._demux(report):
             pts, dts = packet.pts, packet.dts
             if pts is None:
-                pts = end or 0 if dts is None else max(dts + offset, end or 0)
+                pts = max(0 if dts is None else dts + offset, end or 0)
             else:
                 jump = 0 if dts is None or last_dts is None else dts - last_dts
                 if end is not None and not -most_back <= jump <= most_ahead:

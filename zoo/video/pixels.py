@@ -81,10 +81,15 @@ class RgbConverter:
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
     """Whether to transpose, and then OpenCV's code for the flip. An angle alone would miss mirroring."""
-    matrix = frame.side_data.get("DISPLAYMATRIX") if frame.rotation else None
-    if matrix is None:
+    if not frame.rotation:
         return False, None
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    try:
+        matrix = bytes(frame.side_data["DISPLAYMATRIX"])
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    except ValueError:  # PyAV lists no side data if FFmpeg attached a kind that it does not know
+        a = d = round(np.cos(np.radians(frame.rotation)))
+        c = round(np.sin(np.radians(frame.rotation)))
+        b = -c
     transpose = abs(b) > abs(a)
     across, down = (c, b) if transpose else (a, d)
     return transpose, {(True, True): -1, (True, False): 1, (False, True): 0}.get((across < 0, down < 0))
