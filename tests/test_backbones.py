@@ -29,8 +29,8 @@ def put(path, content=CONTENT):
 @pytest.fixture
 def offline(tmp_path, monkeypatch):
     """No network and an empty cache. Gives the place of ResNet-18's file in `$ZOO_WEIGHTS`."""
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("ZOO_WEIGHTS", str(tmp_path / "own"))
 
     def refuse(*args, **kwargs):
@@ -60,7 +60,8 @@ def test_parameter_counts_are_the_published_ones(offline, backbone, published):
     with skipping():
         model = image_model(backbone, classify=True)
     assert not model.trainable_weights
-    model.trainable = True
+    for layer in model.layers:
+        layer.trainable = True
     assert sum(np.prod(weight.shape) for weight in model.trainable_weights) == published
 
 

@@ -25,6 +25,11 @@ def values(variables):
     return np.concatenate([variable.numpy().ravel() for variable in variables])
 
 
+def unfreeze(network):
+    for layer in network.layers:
+        layer.trainable = True
+
+
 def train_one_step(network):
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     network.compile(keras.optimizers.SGD(0.01), loss, run_eagerly=True)
@@ -39,7 +44,7 @@ def test_the_default_is_resnet50_with_only_its_classifier_training():
     assert (network.input_shape, network.output_shape) == ((None, 8, 224, 224, 3), (None, 400))
     assert network.get_layer(blueprint.taps["features"]).output.shape == (None, 8, 2048)
     assert [weight.path for weight in network.trainable_weights] == ["classifier/kernel", "classifier/bias"]
-    network.trainable = True
+    unfreeze(network)
     assert len(values(network.trainable_weights)) == 24_327_632
 
 
@@ -83,7 +88,7 @@ def test_new_blocks_change_nothing_and_then_train_inside_a_frozen_backbone():
 def test_only_random_weights_learn_their_statistics(weights):
     network = small(weights).network
     if weights:
-        network.trainable = True
+        unfreeze(network)
     stem = network.get_layer("conv1")
     before = stem.get_weights()
     train_one_step(network)

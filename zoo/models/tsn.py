@@ -45,7 +45,8 @@ def tsn(
         frames -> shared backbone [non-local blocks] -> dropout -> classifier -> consensus -> logits
 
     With pretrained weights, plain `fit` trains the classifier, any blocks and a weighted consensus.
-    With random weights it trains everything.
+    To train the backbone too, set `trainable` on each layer; its batch-norm statistics stay frozen.
+    With random weights, `fit` trains everything.
 
     Args:
         weights: "default" (ImageNet), the weights' name, the path of a timm safetensors file, or None.

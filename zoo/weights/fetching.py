@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 
 from zoo import storage
 from zoo.errors import ZooError
@@ -61,9 +62,7 @@ def _cached(weights: Pretrained) -> Path | None:
 def _download(weights: Pretrained) -> Path:
     try:
         # One request fails at once with no network, where a download would keep trying.
-        huggingface_hub.get_hf_file_metadata(
-            _url(weights), timeout=huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT
-        )
+        huggingface_hub.get_hf_file_metadata(_url(weights), timeout=HF_HUB_ETAG_TIMEOUT)
         log.info(f"Downloading {weights.name} ({weights.licence}) from Hugging Face.")
         return Path(huggingface_hub.hf_hub_download(weights.repo, weights.file))
     except Exception as error:  # the classes depend on which HTTP library this huggingface_hub uses

@@ -66,7 +66,6 @@ class Assembly:
     ) -> KerasTensor:
         if self.file:
             self.file.load(layer, module, norm)
-        # Only once built: Keras can never unfreeze the weights of a layer that was frozen before.
         layer.trainable = not self.pretrained
         return output
 
