@@ -1,0 +1,39 @@
+"""Human action recognition in Keras, from video files to a served model.
+
+>>> zoo.train("gym_videos", model="tsn", name="gym")
+>>> zoo.load("gym").predict("clip.mp4")
+
+Names load on first use, so `import zoo` does not import TensorFlow.
+"""
+
+import importlib
+from typing import Any
+
+from zoo.errors import ZooError
+
+_HOMES = {
+    "api": ("convert", "dataset", "evaluate", "save", "train"),
+    "card": ("InputSpec", "ModelCard"),
+    "inference.predictor": ("Prediction", "Predictor", "load"),
+    "models.assembly": ("build",),
+    "models.blueprint": ("Blueprint",),
+    "models.catalogue": ("architecture", "list_models"),
+    "models.recipe": ("Probe", "Recipe", "Stage"),
+    "records.manifest": ("Records",),
+    "video.views": ("Augment",),
+}
+_NAMES = {name: module for module, names in _HOMES.items() for name in names}
+_MODULES = ("layers", "registry", "video")
+__all__ = ["ZooError", *_NAMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"zoo.{name}")
+    if name in _NAMES:
+        return getattr(importlib.import_module(f"zoo.{_NAMES[name]}"), name)
+    raise AttributeError(f"module 'zoo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,6 +1,8 @@
 """The error that users can cause, and help with wording it."""
 
 import difflib
+import math
+import numbers
 from collections.abc import Iterable
 
 
@@ -14,6 +16,15 @@ def unknown(kind: str, given: object, choices: Iterable[object]) -> ZooError:
     close = difflib.get_close_matches(str(given).lower(), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return ZooError(f"Unknown {kind} {given!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def require_between(settings: object, **limits: tuple[float, float]) -> None:
+    """Check that each named attribute lies within its limits."""
+    for name, (least, most) in limits.items():
+        value = getattr(settings, name)
+        if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+            wanted = f"{least:g} or more" if math.isinf(most) else f"from {least:g} to {most:g}"
+            raise ZooError(f"{name} is {value!r}, but it must be {wanted}.")
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

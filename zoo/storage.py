@@ -23,6 +23,11 @@ def home() -> Path:
     return local_path(os.environ.get("ZOO_HOME") or "~/.zoo")
 
 
+def cache(kind: str) -> Path:
+    """A folder for things that can be made again."""
+    return home() / "cache" / kind
+
+
 def local_path(path: PathLike) -> Path:
     """An absolute path. Links stay as they are, since their names may be class names."""
     if "://" in str(path):

@@ -52,13 +52,16 @@ def freeze(
     )
 
 
+def batch_size() -> int:
+    """On a few cores one clip at a time is fastest, since its activations stay in the CPU's cache."""
+    return 8 if hardware.gpus() else max(1, hardware.cores() // 4)
+
+
 class GraphRunner:
     """Runs a frozen graph, in bfloat16 where that is chosen."""
 
     def __init__(self, graph: FrozenGraph, precision: str = "auto") -> None:
         self.precision = hardware.choose_precision(precision)
-        # On a few cores one clip at a time is fastest, since its activations stay in the CPU's cache.
-        self.batch_size = 8 if hardware.gpus() else max(1, hardware.cores() // 4)
         config = tf.compat.v1.ConfigProto()
         config.gpu_options.allow_growth = True
         self._exact = []

@@ -1,5 +1,6 @@
 """A model to a new version in the registry."""
 
+import datetime
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,14 @@ def register(
                 f"Nothing was registered: {weight.path} holds NaN or infinity. Train with a lower rate."
             )
 
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
     def write(folder: Path) -> None:
         saved_model.write(model, folder)
         # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
         model.blueprint.network.save_weights(folder / registry.WEIGHTS)
         storage.write_json(folder / registry.CARD, model.card.to_json())
-        storage.write_json(folder / registry.METRICS, metrics)
+        storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
         storage.write_json(folder / registry.LEARNT_FROM, None if learnt_from is None else sorted(learnt_from))
 
     return registry.add(name, write)

@@ -12,10 +12,6 @@ from zoo.errors import ZooError
 DEFAULT_LIMIT_GB = 50.0
 
 
-def root() -> Path:
-    return storage.home() / "cache" / "features"
-
-
 def limit() -> float:
     """The most bytes that features may take."""
     setting = os.environ.get("ZOO_CACHE_GB") or DEFAULT_LIMIT_GB
@@ -29,7 +25,7 @@ class Entry:
     """The features of one network. `key` must cover all that they depend on, but for the item."""
 
     def __init__(self, key: str) -> None:
-        self.folder = root() / key
+        self.folder = storage.cache("features") / key
         if self.folder.exists():
             with storage.writing(self.folder):
                 os.utime(self.folder)
@@ -39,7 +35,7 @@ class Entry:
 
     def reserve(self, size: float) -> None:
         """Make room for `size` more bytes, dropping the entries that were used longest ago."""
-        entries = sorted(root().glob("[!.]*"), key=lambda entry: entry.stat().st_mtime)
+        entries = sorted(self.folder.parent.glob("[!.]*"), key=lambda entry: entry.stat().st_mtime)
         sizes = {entry: storage.size_of(entry) for entry in entries}
         needed = size + sizes.pop(self.folder, 0)
         if needed > limit():

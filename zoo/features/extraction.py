@@ -2,14 +2,14 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
 
 from zoo import storage
 from zoo.errors import ZooError
-from zoo.exporters.graph import GraphRunner, freeze
+from zoo.exporters.graph import GraphRunner, batch_size, freeze
 from zoo.features.cache import Entry
 from zoo.models.action_model import ActionModel
 from zoo.progress import bar, log
@@ -39,7 +39,7 @@ class Features:
         runner = GraphRunner(self._graph, self._precision)
         items = iter(missing)
         with bar(None, "Features", total=len(missing), unit="view") as progress:
-            for frames in pipeline.batches(self._records, list(missing.values()), self._spec, runner.batch_size):
+            for frames in pipeline.batches(self._records, list(missing.values()), self._spec, batch_size()):
                 for values in zip(*runner.run(frames, list(self.shapes)), strict=True):
                     self._entry.write(next(items), dict(zip(self.shapes, map(_halve, values), strict=True)))
                 progress.update(len(frames))
@@ -62,6 +62,9 @@ class CentreFeatures:
     def read(self, clips: Sequence[StoredClip]) -> np.ndarray:
         looks = pipeline.centre_looks(clips, self._spec)
         return np.array([self._features.read(*look)[self._tap] for look in looks], np.float32)
+
+    def batches(self, clips: Sequence[StoredClip], size: int = 256) -> Iterator[np.ndarray]:
+        return (self.read(clips[first : first + size]) for first in range(0, len(clips), size))
 
 
 def _item(clip: StoredClip, view: View) -> str:

@@ -29,7 +29,7 @@ class ActionModel(keras.Model):
         return self.card.inputs["frames"]
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        with self._in_bfloat16() if training and self.precision == "bfloat16" else contextlib.nullcontext():
+        with self.in_precision() if training else contextlib.nullcontext():
             return super().call(inputs, training=training, mask=mask)
 
     def tap(self, name: str) -> keras.KerasTensor:
@@ -37,8 +37,10 @@ class ActionModel(keras.Model):
             raise unknown(f"tap of {self.card.architecture}", name, self.blueprint.taps)
         return self.get_layer(self.blueprint.taps[name]).output
 
-    def up_to(self, tap: str) -> keras.Model:
-        return keras.Model(self.input, self.tap(tap))
+    def frozen_tap(self) -> str | None:
+        """The last tap before which nothing trains."""
+        taps = reversed(self.blueprint.taps)
+        return next((tap for tap in taps if not keras.Model(self.input, self.tap(tap)).trainable_weights), None)
 
     def after(self, tap: str) -> keras.Model:
         return keras.Model(self.tap(tap), self.output)
@@ -51,14 +53,16 @@ class ActionModel(keras.Model):
         self.card = dataclasses.replace(self.card, inputs={**self.card.inputs, "frames": spec})
 
     @contextlib.contextmanager
-    def _in_bfloat16(self) -> Iterator[None]:
+    def in_precision(self) -> Iterator[None]:
+        """Compute in `precision` for a while."""
         # The classifier stays in float32 for the loss. So does Conv3D, whose bfloat16 gradient is
         # wrong for some shapes on some CPUs.
         head = list(itertools.takewhile(lambda layer: not hasattr(layer, "kernel"), self.layers[::-1]))
         body = [
             layer
             for layer in self.layers[: -len(head) - 1]
-            if layer.dtype_policy.name == "float32"
+            if self.precision == "bfloat16"
+            and layer.dtype_policy.name == "float32"
             and not isinstance(layer, keras.layers.InputLayer | keras.layers.Conv3D | keras.Model)
         ]
         try:

@@ -1,7 +1,9 @@
 """Training recipes, as plain data."""
 
+import math
 from dataclasses import dataclass
 
+from zoo.errors import require_between, unknown
 from zoo.video.views import Augment
 
 
@@ -20,6 +22,9 @@ class Probe:
     name: str = "head"
     epochs: int = 200
 
+    def __post_init__(self) -> None:
+        require_between(self, epochs=(1, math.inf))
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -31,7 +36,8 @@ class Stage:
         optimizer: `adamw`, `sgd` (with momentum 0.9).
         schedule: `cosine` (after a short warm-up), `step` or `constant`.
         decay_every, decay: the `step` schedule multiplies the rate by `decay` every so many epochs.
-        patience: stop after this many epochs with no gain. None runs every epoch.
+        clip_norm: shrink gradients whose norm is greater. 0 leaves them alone.
+        patience: stop after this many epochs with no gain. 0 runs every epoch.
     """
 
     name: str = "train"
@@ -45,8 +51,17 @@ class Stage:
     schedule: str = "cosine"
     decay_every: int = 10
     decay: float = 0.1
-    patience: int | None = 10
+    clip_norm: float = 0.0
+    patience: int = 10
     augment: Augment = Augment(min_scale=0.7)
+
+    def __post_init__(self) -> None:
+        for name, choices in [("optimizer", ("adamw", "sgd")), ("schedule", ("cosine", "step", "constant"))]:
+            if getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+        counts = dict.fromkeys(("epochs", "batch_size", "decay_every"), (1, math.inf))
+        amounts = dict.fromkeys(("learning_rate", "weight_decay", "clip_norm", "patience"), (0, math.inf))
+        require_between(self, **counts, **amounts, decay=(0, 1))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ import tensorflow as tf
 from zoo import storage, video
 from zoo.card import SHORT_SIDE
 from zoo.converters import Clip
-from zoo.errors import ZooError
+from zoo.errors import ZooError, require_between
 from zoo.records import schema
 from zoo.records.manifest import Part, StoredClip
 
@@ -30,11 +31,7 @@ class StoreOptions:
     quality: int = 90
 
     def __post_init__(self) -> None:
-        if self.short_side < 8 or not self.max_rate > 0 or not 1 <= self.quality <= 100:
-            raise ZooError(
-                f"Cannot store frames with {self}: short_side must be 8 or more, max_rate above 0, "
-                "and quality from 1 to 100."
-            )
+        require_between(self, short_side=(8, math.inf), max_rate=(0.01, math.inf), quality=(1, 100))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from zoo.card import InputSpec
+from zoo.errors import require_between
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Augment:
     corners: bool = False
     flip: bool = False
     colour: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_between(self, min_scale=(0.05, 1), aspect=(1, 4), colour=(0, 1))
 
 
 @dataclass(frozen=True)

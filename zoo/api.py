@@ -1,0 +1,196 @@
+"""The public functions that join conversion, training and the registry."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from zoo import registry, storage
+from zoo.errors import ZooError, some
+from zoo.exporters.version import register
+from zoo.inference.predictor import Predictor, load
+from zoo.models import catalogue
+from zoo.models.action_model import ActionModel
+from zoo.models.assembly import build
+from zoo.progress import log
+from zoo.records.conversion import Conversion
+from zoo.records.manifest import Records
+from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion
+from zoo.training import batches, evaluation
+from zoo.training.runner import Run
+from zoo.training.settings import SETTINGS, plan_stages
+from zoo.video.views import Augment
+
+Data = Records | storage.PathLike
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The result of `zoo.train`: the new version, the Keras model, and its scores."""
+
+    version: registry.Version
+    model: ActionModel
+    metrics: dict[str, Any]
+
+
+def convert(source: storage.PathLike, out: storage.PathLike, **options: Any) -> Records:
+    """Write labelled videos as records, or reuse those in `out` if nothing has changed.
+
+    >>> records = zoo.convert("gym_videos", "tfrecords/gym")
+
+    Args:
+        source: a folder of videos, or a table of them.
+        out: a new or empty folder, or earlier records.
+        **options: `annotations`, `format`, `fold`, `split_seed`, `short_side`, `max_rate` and `quality`.
+    """
+    conversion = plan_conversion(source, out, **options)
+    _require_classes(conversion, source)
+    return conversion.run()
+
+
+def dataset(
+    records: Data,
+    split: str,
+    model: ActionModel,
+    *,
+    batch_size: int = 8,
+    augment: Augment | None = None,
+    seed: int = 0,
+) -> tf.data.Dataset:
+    """Batches of (frames, label) for `model.fit`, with labels matched to the model's classes by name.
+
+    The training split is shuffled and augmented anew each epoch. The others give centre views in order.
+
+    >>> model.fit(zoo.dataset(records, "train", model), validation_data=zoo.dataset(records, "val", model))
+    """
+    records = records if isinstance(records, Records) else Records(records)
+    return batches.for_fit(records, split, _built(model), batch_size, augment, seed)
+
+
+def train(
+    data: Data,
+    model: str = "tsn",
+    name: str | None = None,
+    *,
+    weights: storage.PathLike | None = "default",
+    finetune: bool = False,
+    refit: bool = False,
+    seed: int = 0,
+    precision: str = "auto",
+    **options: Any,
+) -> Trained:
+    """Convert if need be, train, evaluate and register. The same call resumes a run that was cut off.
+
+    >>> zoo.train("gym_videos", model="tsn", name="gym").metrics["top1"]
+
+    Args:
+        data: records, or whatever `zoo.convert` takes.
+        name: the name to register. By default, that of the data.
+        finetune: train the backbone too.
+        refit: after choosing settings, train again on the training and validation clips together.
+        **options: those of `zoo.convert`, the builder's, and the recipe's settings, such as `epochs`.
+    """
+    options = {key: value for key, value in options.items() if value is not None}
+    name = _default_name(data) if name is None else name
+    registry.check_name(name)
+    catalogue.default_options(model)
+    if not 0 <= seed < 2**32:
+        raise ZooError(f"seed is {seed}, but it must be from 0 to {2**32 - 1}.")
+    source = records_or_conversion(data, **_take(options, SOURCE_OPTIONS))
+    _require_classes(source, data)
+    # The model comes before the conversion, so that a wrong option or absent weights fail at once.
+    settings = _take(options, SETTINGS)
+    keras.utils.set_random_seed(seed)
+    network = build(model, source.classes, weights, precision=precision, **options)
+    stages = plan_stages(network.blueprint.recipe, finetune, settings)
+    records = source.run() if isinstance(source, Conversion) else source
+    network.match_records(records.classes, records.short_side)
+    run = Run(network, records, stages, name=name, seed=seed, refit=refit)
+    if untaught := set(records.classes) - {clip.label for clip in run.train}:
+        log.warning(f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}.")
+    with run.finished() as outcomes:
+        split = evaluation.held_out_split(records) or "train"
+        metrics = evaluation.evaluate(network, records, split, run.features)
+        metrics["epochs"] = outcomes[len(stages) - 1].epochs
+        metrics["held_out"] = split == "test" or (split == "validation" and not refit)
+        if not metrics["held_out"]:
+            log.warning("No clip was held out, so these scores say nothing about new videos.")
+        training = {
+            "data": str(storage.local_path(data)),
+            "seed": seed,
+            "precision": network.precision,
+            "refit": refit,
+            "recipe": [dataclasses.asdict(stage) for stage in stages],
+            "stages": [dataclasses.asdict(outcome) for outcome in outcomes],
+        }
+        learnt_from = {clip.digest for clip in run.train + run.validation}
+        version = register(network, name, {**metrics, "training": training}, learnt_from)
+    log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
+    return Trained(version, network, metrics)
+
+
+def evaluate(
+    model: ActionModel | Predictor | storage.PathLike,
+    data: Data,
+    split: str | None = None,
+    *,
+    precision: str = "auto",
+    **options: Any,
+) -> dict[str, Any]:
+    """Score a Keras model, a predictor or a registered model's name on records or labelled videos.
+
+    By default it scores the test split, else validation. Videos that come with no split, and that a
+    registered model is known never to have learnt from, are all scored.
+
+    >>> zoo.evaluate("gym", records)["top1"]
+    """
+    if isinstance(model, keras.Model):
+        model = _built(model)
+    elif not isinstance(model, Predictor):
+        model = load(model, precision)
+    source = records_or_conversion(data, model.card.inputs["frames"].short_side, **options)
+    records = source.run() if isinstance(source, Conversion) else source
+    learnt = model.version.learnt_from if isinstance(model, Predictor) and model.version else None
+    unsplit = isinstance(source, Conversion) and not any(clip.split for clip in source.listing.clips)
+    if split is None and unsplit and learnt and learnt.isdisjoint(clip.digest for clip in records.index):
+        split = "all"
+    metrics = evaluation.evaluate(model, records, split)
+    if learnt and (seen := sum(clip.digest in learnt for clip in records.clips(metrics["split"]))):
+        log.warning(f"The model was trained or tuned on {seen} of these {metrics['videos']} videos.")
+    return metrics
+
+
+def save(model: ActionModel, name: str, metrics: dict[str, Any] | None = None) -> registry.Version:
+    """Register a model, trained or not, as the next version of `name`.
+
+    >>> zoo.save(model, "gym", zoo.evaluate(model, records))
+    """
+    return register(_built(model), name, metrics or {})
+
+
+def _built(model: Any) -> ActionModel:
+    if not isinstance(model, ActionModel) or not hasattr(model, "card"):
+        raise ZooError(
+            f"{model!r} has no card. Make it with zoo.build, after adding your own with @zoo.architecture."
+        )
+    return model
+
+
+def _require_classes(source: Records | Conversion, path: Data) -> None:
+    if len(source.classes) < 2:
+        raise ZooError(
+            f"{storage.local_path(path)} has only one class, {source.classes[0]!r}. "
+            "A classifier needs at least two: add videos of another class."
+        )
+
+
+def _default_name(data: Data) -> str:
+    path = storage.local_path(data)
+    return re.sub(r"[^\w-]+", "-", path.stem if path.is_file() else path.name)[:64].strip("-") or "model"
+
+
+def _take(options: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names & options.keys()}

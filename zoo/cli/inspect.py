@@ -1,0 +1,45 @@
+from typing import Any
+
+import zoo
+from zoo import storage
+from zoo.cli import output, shared
+from zoo.cli.command import Command
+from zoo.errors import some
+from zoo.records.summary import summarise
+
+
+def inspect(flags: dict[str, Any], path: str) -> None:
+    """Show the counts, class balance and leaks between splits of records, and draw a contact sheet."""
+    records = zoo.Records(path)
+    summary = summarise(records)
+    shared.start_tensorflow()
+    from zoo.report.contact_sheet import write_contact_sheet
+
+    default = storage.home() / "sheets" / f"{records.path.name}.jpg"
+    summary["sheet"] = str(write_contact_sheet(records, storage.local_path(flags.get("sheet", default))))
+    if flags.get("json"):
+        output.print_json(summary)
+        return
+    print(
+        f"{summary['videos']} videos, {summary['frames']} frames, {summary['seconds'] / 60:.1f} minutes, "
+        f"{storage.readable_size(summary['bytes'])}\n"
+    )
+    rows = [(name, *counts.values()) for name, counts in summary["classes"].items()]
+    output.print_table([("class", *records.splits), *rows, ("all", *records.splits.values())])
+    print(f"\nThe largest class has {summary['imbalance']:.1f} times the videos of the smallest.")
+    for kind in ("absent", "unreadable"):
+        if summary[kind]:
+            print(f"{len(summary[kind])} videos were {kind}: {some(summary[kind])}")
+    for leak in summary["leaks"]:
+        print(f"Leak: {leak['cause']} in {' and '.join(leak['splits'])}: {some(leak['videos'], 3)}")
+    if not summary["leaks"]:
+        print("No group and no identical video lies in two splits.")
+    print(f"Contact sheet: {summary['sheet']}")
+
+
+command = Command(
+    "zoo inspect RECORDS [--sheet OUT.jpg]",
+    inspect,
+    {"sheet": (str, "where to write the contact sheet, as .jpg or .png (in $ZOO_HOME/sheets)")},
+    shared.JSON,
+)

@@ -1,0 +1,52 @@
+"""The `zoo` command."""
+
+import importlib
+import os
+import sys
+
+from zoo.errors import ZooError, unknown
+
+COMMANDS = {
+    "demo": "run the whole path on a small generated dataset",
+    "models": "list the architectures",
+    "convert": "write labelled videos as records",
+    "inspect": "show counts, class balance, leaks and a contact sheet of records",
+    "train": "train on records or videos, and register the model",
+    "evaluate": "score a model on records or videos",
+    "predict": "label videos",
+    "registry": "list, show, promote or remove versions",
+    "cache": "show or clear what is cached on disk",
+}
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        if not arguments or arguments[0] in ("-h", "--help", "help"):
+            listing = "\n".join(f"  {name:<10}{job}" for name, job in COMMANDS.items())
+            print(f"Usage: zoo COMMAND ...\n\n{listing}\n\nSee `zoo COMMAND --help` for each.")
+        elif arguments[0] == "--version":
+            from importlib import metadata
+
+            print(metadata.version("action-zoo"))
+        elif arguments[0] in COMMANDS:
+            importlib.import_module(f"zoo.cli.{arguments[0]}").command.invoke(arguments[1:])
+        else:
+            raise unknown("command", arguments[0], COMMANDS)
+        sys.stdout.flush()
+    except ZooError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command again to go on from here.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,47 @@
+"""Flags and set-up that several commands share."""
+
+import importlib
+import os
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from zoo.cli.command import Flags
+from zoo.errors import ZooError
+
+JSON: Flags = {"json": (bool, "print JSON, one object a line")}
+PRECISION: Flags = {"precision": (str, "auto (bfloat16 where the CPU has it), float32 or bfloat16")}
+PLUGIN: Flags = {"plugin": (list, "a Python file that adds architectures; may be repeated")}
+SOURCE: Flags = {
+    "annotations": (str, "a table of videos and labels, or a dataset's official lists"),
+    "format": (str, "the kind of data, where it should not be detected"),
+    "fold": (int, "which official split of UCF101 or HMDB51 (1)"),
+    "split_seed": (int, "the seed of the splits that are made (0)"),
+    "short_side": (int, "store frames with at most this short side (256)"),
+    "max_rate": (float, "store at most this many frames a second (30)"),
+    "quality": (int, "the JPEG quality of stored frames (90)"),
+}
+
+
+def start_tensorflow() -> None:
+    """Import TensorFlow without its start-up noise, some of which no setting turns off."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with tempfile.TemporaryFile() as sink:
+        os.dup2(sink.fileno(), 2)
+        try:
+            importlib.import_module("tensorflow").config.list_physical_devices()
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+def load_plugins(flags: dict[str, Any]) -> None:
+    for path in flags.pop("plugin", ()):
+        if not Path(path).is_file():
+            raise ZooError(f"The plugin {path} does not exist. Give the path of a Python file.")
+        runpy.run_path(path, run_name=Path(path).stem)

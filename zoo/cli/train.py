@@ -1,0 +1,70 @@
+import json
+from typing import Any
+
+import zoo
+from zoo.cli import output, shared
+from zoo.cli.command import Command, Flags
+from zoo.errors import ZooError
+
+RUN: Flags = {
+    "model": (str, "the architecture (tsn); see `zoo models`"),
+    "name": (str, "the name to register (that of the data)"),
+    "weights": (str, "default, none, a weights name, a path or a registered version"),
+    "finetune": (bool, "train the backbone too"),
+    "refit": (bool, "after choosing settings, train again on training and validation clips together"),
+    "seed": (int, "the seed of the weights, the order and the augmentation (0)"),
+}
+BUILDER: Flags = {
+    "backbone": (str, "resnet18, resnet50, resnet101 or mobilenetv3"),
+    "frames": (int, "frames in a clip"),
+    "size": (int, "their height and width"),
+    "consensus": (str, "average, max or weighted"),
+    "non_local": (str, "non-local blocks: 1, 2, 4, 8, or one stage from res2 to res5"),
+    "option": (list, "any other option of the builder, as NAME=VALUE; may be repeated"),
+}
+RECIPE: Flags = {
+    "epochs": (int, "the most epochs of the recipe's last stage"),
+    "patience": (int, "stop after this many epochs with no gain; 0 never stops early"),
+    "batch_size": (int, "clips in a step"),
+    "optimizer": (str, "adamw or sgd"),
+    "learning_rate": (float, "the highest rate"),
+    "weight_decay": (float, "decoupled decay of the kernels"),
+    "clip_norm": (float, "shrink gradients whose norm is greater"),
+    "schedule": (str, "cosine, step or constant"),
+    "decay_every": (int, "epochs between the drops of the step schedule"),
+    "decay": (float, "the factor of each drop"),
+    "flip": (bool, "mirror half of the training views"),
+    "min_scale": (float, "the least side of a training crop, as a share"),
+    "aspect": (float, "the most that a training crop is stretched"),
+    "corners": (bool, "crop at the corners and the centre only"),
+    "colour": (float, "the most that brightness, contrast and saturation change, as a share"),
+}
+
+
+def train(flags: dict[str, Any], data: str) -> None:
+    """Train on records or labelled videos, and register the model. Running it again resumes."""
+    shared.start_tensorflow()
+    shared.load_plugins(flags)
+    as_json = flags.pop("json", False)
+    options = dict(map(_option, flags.pop("option", ())))
+    if flags.get("weights", "").lower() == "none":
+        flags["weights"] = None
+    trained = zoo.train(data, **{**options, **flags})
+    output.print_scores(str(trained.version), trained.metrics, as_json)
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ZooError(f"--option {text} has no value. Write it as NAME=VALUE.")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+command = Command(
+    "zoo train DATA [--model M] [--name N] [--annotations PATH] [--finetune]",
+    train,
+    *(RUN, BUILDER, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
+)

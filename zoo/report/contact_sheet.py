@@ -1,0 +1,46 @@
+"""A picture of records: a row for each class, with a few moments of a few clips."""
+
+import collections
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from zoo import storage
+from zoo.card import InputSpec
+from zoo.errors import ZooError
+from zoo.records import pipeline
+from zoo.records.manifest import Records
+
+CLIPS_IN_A_ROW = 3
+MOST_ROWS = 60
+TILES = InputSpec(frames=4, size=(84, 112), crop=None)
+CAPTION, GAP = 22, 8
+
+
+def write_contact_sheet(records: Records, path: Path) -> Path:
+    if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise ZooError(f"Cannot write the contact sheet to {path}. Its name must end in .jpg or .png.")
+    by_class = collections.defaultdict(list)
+    for clip in records.index:
+        by_class[clip.label].append(clip)
+    places = [
+        (row, column, clip)
+        for row, name in enumerate(_spread(list(records.classes), MOST_ROWS))
+        for column, clip in enumerate(_spread(by_class[name], CLIPS_IN_A_ROW))
+    ]
+    height, width = TILES.size[0] + CAPTION, TILES.size[1] * TILES.frames + GAP
+    sheet = np.full(((places[-1][0] + 1) * height, CLIPS_IN_A_ROW * width - GAP, 3), 255, np.uint8)
+    looks = pipeline.centre_looks([clip for *_, clip in places], TILES)
+    for (row, column, clip), (frames,) in zip(places, pipeline.batches(records, looks, TILES, 1), strict=True):
+        cell = sheet[row * height :, column * width :][:height, : width - GAP]
+        cell[CAPTION:] = np.hstack(frames[..., ::-1])
+        caption = f"{clip.label} ({clip.split}): {Path(clip.name).name}"
+        cv2.putText(cell, caption, (2, CAPTION - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (0, 0, 0), 1, cv2.LINE_AA)
+    with storage.whole(path) as draft:
+        draft.write_bytes(cv2.imencode(path.suffix.lower(), sheet)[1].tobytes())
+    return path
+
+
+def _spread(items: list, most: int) -> list:
+    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]

@@ -1,0 +1,52 @@
+"""A run's one checkpoint: lists of arrays, and its state as JSON."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from zoo import storage
+from zoo.errors import ZooError
+
+Arrays = dict[str, list[np.ndarray]]
+# Saving may take at most this share of a run's time.
+_OVERHEAD = 0.05
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._due = 0.0
+
+    def load(self) -> tuple[dict[str, Any], Arrays] | None:
+        if not self.path.exists():
+            return None
+        try:
+            with safetensors.safe_open(self.path, "numpy") as file:
+                state, counts = json.loads(file.metadata()["zoo"])
+                return state, {
+                    group: [file.get_tensor(f"{group}/{number}") for number in range(count)]
+                    for group, count in counts.items()
+                }
+        except (OSError, safetensors.SafetensorError) as error:
+            raise ZooError(f"The checkpoint {self.path} is damaged. Delete it to start again.") from error
+
+    def save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
+        """Save, unless the last save was so recent that little would be lost."""
+        start = time.monotonic()
+        if start < self._due:
+            return
+        groups = arrays()
+        tensors = {
+            f"{group}/{number}": np.asarray(value)
+            for group, values in groups.items()
+            for number, value in enumerate(values)
+        }
+        counts = {group: len(values) for group, values in groups.items()}
+        with storage.whole(self.path) as draft:
+            draft.write_bytes(safetensors.numpy.save(tensors, {"zoo": json.dumps([state, counts])}))
+        self._due = start + (time.monotonic() - start) / _OVERHEAD

@@ -1,0 +1,53 @@
+"""A model's scores on stored clips."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from zoo.errors import ZooError
+from zoo.exporters.graph import GraphRunner, batch_size, freeze
+from zoo.features.extraction import CentreFeatures
+from zoo.inference.predictor import Predictor
+from zoo.models.action_model import ActionModel
+from zoo.progress import bar
+from zoo.records import pipeline
+from zoo.records.manifest import Records, StoredClip
+from zoo.training.scores import full_scores
+
+
+def held_out_split(records: Records) -> str | None:
+    return next((split for split in ("test", "validation") if split in records.splits), None)
+
+
+def evaluate(
+    model: ActionModel | Predictor,
+    records: Records,
+    split: str | None,
+    features: Callable[[str], CentreFeatures] | None = None,
+) -> dict[str, Any]:
+    split = split or held_out_split(records)
+    if split is None:
+        raise ZooError(f"{records.path} has only training clips. To score those, pass --split train.")
+    clips = records.require(split)
+    labels = model.card.label_numbers([clip.label for clip in clips])
+    if isinstance(model, ActionModel) and (tap := model.frozen_tap()):
+        cached = features(tap) if features else CentreFeatures(model, tap, records)
+        cached.compute(clips)
+        head = model.after(tap)
+        logits = np.concatenate([head(batch, training=False) for batch in cached.batches(clips)])
+    else:
+        logits = clip_logits(model, records, clips)
+    name = split if split == "all" else clips[0].split
+    return {"split": name, **full_scores(logits, labels, model.card.classes)}
+
+
+def clip_logits(model: ActionModel | Predictor, records: Records, clips: list[StoredClip]) -> np.ndarray:
+    spec = model.card.inputs["frames"]
+    engine = model.engine if isinstance(model, Predictor) else GraphRunner(freeze(model, spec), model.precision)
+    logits = []
+    with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
+        for frames in pipeline.batches(records, pipeline.centre_looks(clips, spec), spec, batch_size()):
+            logits.append(engine(frames))
+            progress.update(len(frames))
+    return np.concatenate(logits)

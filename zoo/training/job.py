@@ -1,0 +1,45 @@
+"""What the stages of one run share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from zoo.features.extraction import CentreFeatures
+from zoo.models.action_model import ActionModel
+from zoo.records.manifest import Records, StoredClip
+from zoo.training.checkpoint import Arrays
+
+
+@dataclass
+class Outcome:
+    """A finished stage: the epochs that it ran, the settings that it chose, and each epoch's scores."""
+
+    stage: str
+    epochs: int
+    chosen: dict[str, Any]
+    history: list[dict[str, float]]
+
+
+@dataclass
+class Job:
+    """One stage's work.
+
+    Attributes:
+        repeat: in a refit, what this stage chose the first time. There is then no validation data.
+        resume: the state and arrays that the stage last gave to `save`.
+        log_epoch: takes an epoch's number and scores.
+    """
+
+    model: ActionModel
+    records: Records
+    train: list[StoredClip]
+    validation: list[StoredClip]
+    seed: int
+    features: Callable[[str], CentreFeatures]
+    save: Callable[[dict[str, Any], Callable[[], Arrays]], None]
+    log_epoch: Callable[[int, dict[str, float]], None]
+    repeat: dict[str, Any] = field(default_factory=dict)
+    resume: tuple[dict[str, Any], Arrays] | None = None
+
+    def labels(self, clips: list[StoredClip]) -> list[int]:
+        return self.model.card.label_numbers([clip.label for clip in clips])

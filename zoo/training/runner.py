@@ -1,0 +1,132 @@
+"""Runs a recipe's stages in order, refits, and picks up where an identical run was cut off."""
+
+import contextlib
+import dataclasses
+import datetime
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from zoo import hardware, storage
+from zoo.features.extraction import CentreFeatures
+from zoo.models.action_model import ActionModel
+from zoo.models.recipe import Probe, Stage
+from zoo.progress import log
+from zoo.records.manifest import Records
+from zoo.training.checkpoint import Arrays, Checkpoint
+from zoo.training.descent import Descent
+from zoo.training.job import Job, Outcome
+from zoo.training.probe import run_probe
+
+
+class Run:
+    """One training of one model. Its checkpoint is named by all that the result depends on."""
+
+    def __init__(
+        self,
+        model: ActionModel,
+        records: Records,
+        stages: Sequence[Probe | Stage],
+        *,
+        name: str,
+        seed: int,
+        refit: bool,
+    ) -> None:
+        self.model, self.records, self.stages, self.seed = model, records, stages, seed
+        self.train, self.validation = records.require("train"), records.clips("validation")
+        self.passes = 2 if refit and self.validation else 1
+        self.outcomes: list[Outcome] = []
+        self._start = self._values()
+        self._frozen = [layer for layer in model.layers if not layer.trainable]
+        self._features: dict[str, CentreFeatures] = {}
+        weights = hashlib.sha256()
+        for value in self._start:
+            weights.update(value.tobytes())
+        key = storage.fingerprint(
+            *(records.manifest["fingerprint"], model.card.to_json(), model.precision, weights.hexdigest()),
+            *([dataclasses.asdict(stage) for stage in stages], seed, refit),
+        )
+        self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors")
+        self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
+
+    @contextlib.contextmanager
+    def finished(self) -> Iterator[list[Outcome]]:
+        """Train. The checkpoint is kept until the block, which saves the model, succeeds."""
+        folder = self._checkpoint.path.parent
+        with storage.exclusive(folder):
+            log.info(f"Training {self.model.card.architecture} on {hardware.describe(self.model.precision)}.")
+            self._run_stages()
+            yield self.outcomes
+            storage.remove(folder)
+
+    def features(self, tap: str) -> CentreFeatures:
+        """A tap's features under the present weights."""
+        if tap not in self._features:
+            self._features[tap] = CentreFeatures(self.model, tap, self.records)
+        return self._features[tap]
+
+    def _run_stages(self) -> None:
+        resume = saved = self._checkpoint.load()
+        if saved:
+            self.outcomes = [Outcome(**outcome) for outcome in saved[0]["outcomes"]]
+            resume = (saved[0]["stage"], saved[1])
+            log.info(f"Resuming from step {resume[0]['step']} of stage {len(self.outcomes) + 1}.")
+        for number, stage in enumerate(list(self.stages) * self.passes):
+            if number == len(self.stages):
+                log.info("Refitting on the training and validation clips, with the chosen settings.")
+                self._assign(self._start)
+                self._features.clear()
+            for layer in self._frozen:
+                layer.trainable = isinstance(stage, Stage) and stage.unfreeze
+            if number < len(self.outcomes):
+                continue
+            if resume:
+                self._assign(resume[1]["model"])
+            self.outcomes.append(self._run_stage(stage, number, resume))
+            resume = None
+
+    def _run_stage(
+        self, stage: Probe | Stage, number: int, resume: tuple[dict[str, Any], Arrays] | None
+    ) -> Outcome:
+        refitting = number >= len(self.stages)
+        with storage.writing(self.logs):
+            self.logs.mkdir(parents=True, exist_ok=True)
+        writer = tf.summary.create_file_writer(str(self.logs / (stage.name + "-refit" * refitting)))
+
+        def log_epoch(epoch: int, scores: dict[str, float]) -> None:
+            with writer.as_default(step=epoch):
+                for name, score in scores.items():
+                    tf.summary.scalar(name, score)
+
+        job = Job(
+            self.model,
+            self.records,
+            train=self.train + self.validation if refitting else self.train,
+            validation=[] if refitting else self.validation,
+            seed=self.seed,
+            features=self.features,
+            save=self._save,
+            log_epoch=log_epoch,
+            repeat=self.outcomes[number - len(self.stages)].chosen if refitting else {},
+            resume=resume,
+        )
+        with contextlib.closing(writer):
+            if isinstance(stage, Probe):
+                return run_probe(stage, job)
+            outcome = Descent(stage, job).run(keep_start=number > 0)
+        self._features = {tap: self._features[tap] for tap in self._features.keys() & {stage.cached_tap}}
+        return outcome
+
+    def _save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
+        outcomes = [dataclasses.asdict(outcome) for outcome in self.outcomes]
+        self._checkpoint.save({"outcomes": outcomes, "stage": state}, lambda: {"model": self._values(), **arrays()})
+
+    def _values(self) -> list[Any]:
+        """The weights, and the state of dropout's random numbers."""
+        return [variable.numpy() for variable in self.model.blueprint.network.variables]
+
+    def _assign(self, values: list[Any]) -> None:
+        for variable, value in zip(self.model.blueprint.network.variables, values, strict=True):
+            variable.assign(value)

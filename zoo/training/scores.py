@@ -1,0 +1,38 @@
+"""Scores of clip classification, from logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from zoo.training.batches import balancing_weights
+
+
+def held_out_scores(logits: np.ndarray, labels: Sequence[int]) -> dict[str, float]:
+    """What training chooses by. The loss and `mean_class_accuracy` weigh every class alike."""
+    weights = balancing_weights(labels)
+    correct = logits.argmax(1) == labels
+    losses = -log_softmax(logits.astype(float), 1)[np.arange(len(labels)), labels]
+    return {
+        "top1": float(correct.mean()),
+        "mean_class_accuracy": float(np.average(correct, weights=weights)),
+        "loss": float(np.average(losses, weights=weights)),
+    }
+
+
+def merit(scores: dict[str, float]) -> tuple[float, float]:
+    """Greater is better: accuracy first, and the loss between equals."""
+    return round(scores["mean_class_accuracy"], 6), -scores["loss"]
+
+
+def full_scores(logits: np.ndarray, labels: Sequence[int], classes: Sequence[str]) -> dict[str, Any]:
+    truth = np.asarray(labels)
+    ranking = np.argsort(-logits, axis=1, kind="stable")
+    correct = ranking[:, 0] == truth
+    return {
+        "videos": len(truth),
+        **held_out_scores(logits, labels),
+        "top5": float((ranking[:, :5] == truth[:, None]).any(1).mean()),
+        "per_class": {classes[label]: float(correct[truth == label].mean()) for label in np.unique(truth)},
+    }
