@@ -110,7 +110,9 @@ def train(
     network.match_records(records.classes, records.short_side)
     run = Run(network, records, stages, name=name, seed=seed, refit=refit)
     if untaught := set(records.classes) - {clip.label for clip in run.train}:
-        log.warning(f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}.")
+        log.warning(
+            f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
+        )
     with run.finished() as outcomes:
         split = evaluation.held_out_split(records) or "train"
         metrics = evaluation.evaluate(network, records, split, run.features)

@@ -106,7 +106,7 @@ def add(name: str, write: Callable[[Path], None]) -> Version:
     with storage.writing(root() / name), storage.scratch(root()) as draft:
         write(draft)
         with _changing(name) as state:
-            number = max([state["last"], *(version.number for version in versions(name))]) + 1
+            number = _last_number(name) + 1
             state["last"] = number
         return Version(name, number, draft.rename(root() / name / str(number)))
 
@@ -127,7 +127,7 @@ def remove(reference: str) -> list[Version]:
         known = versions(name)
         if len(doomed) < len(known) and state["promoted"] == doomed[0].number:
             raise ZooError(f"{doomed[0]} is the promoted version. Promote another one first.")
-        state["last"] = max([state["last"], *(version.number for version in known)])
+        state["last"] = _last_number(name)
         if len(doomed) == len(known):
             state["promoted"] = None
     for version in doomed:
@@ -140,6 +140,11 @@ def _named_versions(reference: str) -> list[Version]:
     if version.number is None:
         raise ZooError(f"{reference} is a path. Name a registered version, such as gym:3.")
     return [version] if reference.partition(":")[2] else versions(version.name)
+
+
+def _last_number(name: str) -> int:
+    """Versions may have been copied in by hand, so the folders count too."""
+    return max([_read_state(name)["last"], *(version.number or 0 for version in versions(name))])
 
 
 def _read_state(name: str) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def cache(flags: dict[str, Any], action: str = "show", kind: str | None = None) 
     elif action == "clear":
         print(f"Freed {storage.readable_size(sum(sizes.values()))}.")
     else:
-        output.print_table([(folders[name], storage.readable_size(sizes[name]), KINDS[name]) for name in sizes])
+        output.print_table(
+            [(folders[name], storage.readable_size(sizes[name]), KINDS[name]) for name in sizes]
+        )
 
 
 command = Command("zoo cache show|clear [features|records|runs]", cache, shared.JSON)

@@ -11,7 +11,9 @@ def convert(flags: dict[str, Any], source: str, out: str) -> None:
     as_json = flags.pop("json", False)
     records = zoo.convert(source, out, **flags)
     if as_json:
-        output.print_json({"records": str(records.path), "classes": records.classes, "splits": records.splits})
+        output.print_json(
+            {"records": str(records.path), "classes": records.classes, "splits": records.splits}
+        )
     else:
         counts = ", ".join(f"{count} {split}" for split, count in records.splits.items())
         print(f"{records.path}: {len(records.classes)} classes; {counts}")

@@ -34,7 +34,11 @@ def manage(flags: dict[str, Any], action: str = "list", model: str | None = None
     elif action == "promote":
         print(f"Promoted {registry.promote(model)}.")
     else:
-        if not model.partition(":")[2] and len(registry.versions(model.rstrip(":"))) > 1 and not flags.get("all"):
+        if (
+            not model.partition(":")[2]
+            and len(registry.versions(model.rstrip(":"))) > 1
+            and not flags.get("all")
+        ):
             raise ZooError(f"{model} has several versions. Name one as NAME:VERSION, or add --all.")
         print(f"Removed {', '.join(map(str, registry.remove(model)))}.")
 

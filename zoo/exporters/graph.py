@@ -35,7 +35,9 @@ def freeze(
     """Trace a model for inference. `name_outputs` may add to its output, which is otherwise `logits`."""
 
     def infer(frames: tf.Tensor) -> dict[str, tf.Tensor]:
-        constants = [(weight, tf.constant(value)) for weight, value in zip(model.weights, values, strict=True)]
+        constants = [
+            (weight, tf.constant(value)) for weight, value in zip(model.weights, values, strict=True)
+        ]
         with keras.StatelessScope(state_mapping=constants):
             output = model(frames, training=False)
         return name_outputs(output) if name_outputs else {"logits": output}

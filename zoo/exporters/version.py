@@ -30,6 +30,8 @@ def register(
         model.blueprint.network.save_weights(folder / registry.WEIGHTS)
         storage.write_json(folder / registry.CARD, model.card.to_json())
         storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
-        storage.write_json(folder / registry.LEARNT_FROM, None if learnt_from is None else sorted(learnt_from))
+        storage.write_json(
+            folder / registry.LEARNT_FROM, None if learnt_from is None else sorted(learnt_from)
+        )
 
     return registry.add(name, write)

@@ -24,7 +24,9 @@ class Features:
     def __init__(self, model: ActionModel, taps: Sequence[str], records: Records, precision: str) -> None:
         self._records, self._spec, self._precision = records, model.spec, precision
         self.shapes = {tap: model.tap(tap).shape[1:] for tap in taps}
-        self._graph = freeze(keras.Model(model.input, {tap: model.tap(tap) for tap in taps}), model.spec, dict)
+        self._graph = freeze(
+            keras.Model(model.input, {tap: model.tap(tap) for tap in taps}), model.spec, dict
+        )
         self.key = storage.fingerprint(self._graph.digest(), dataclasses.asdict(model.spec), precision)
         self._entry = Entry(self.key)
 

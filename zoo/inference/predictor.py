@@ -69,7 +69,9 @@ class Predictor:
             raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
         logits = self.engine(clip[None])[0].astype(float)
         scores = np.exp(logits - np.logaddexp.reduce(logits))
-        return [Prediction(self.classes[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top_k]]
+        return [
+            Prediction(self.classes[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top_k]
+        ]
 
 
 def load(model: storage.PathLike, precision: str = "auto") -> Predictor:

@@ -40,7 +40,9 @@ class ActionModel(keras.Model):
     def frozen_tap(self) -> str | None:
         """The last tap before which nothing trains."""
         taps = reversed(self.blueprint.taps)
-        return next((tap for tap in taps if not keras.Model(self.input, self.tap(tap)).trainable_weights), None)
+        return next(
+            (tap for tap in taps if not keras.Model(self.input, self.tap(tap)).trainable_weights), None
+        )
 
     def after(self, tap: str) -> keras.Model:
         return keras.Model(self.tap(tap), self.output)

@@ -53,13 +53,17 @@ def build(
     return model
 
 
-def _assemble(name: str, classes: tuple[str, ...], weights: str | None, options: dict[str, Any]) -> ActionModel:
+def _assemble(
+    name: str, classes: tuple[str, ...], weights: str | None, options: dict[str, Any]
+) -> ActionModel:
     blueprint = catalogue.draw_up(name, classes, weights, options)
     spec = _checked_spec(name, blueprint, len(classes))
     try:
         options = json.loads(json.dumps({**catalogue.default_options(name), **options}))
     except TypeError as error:
-        raise ZooError(f"The options of {name} go on its card, so they must be plain data: {error}.") from error
+        raise ZooError(
+            f"The options of {name} go on its card, so they must be plain data: {error}."
+        ) from error
     network = blueprint.network
     model = ActionModel(network.inputs[0], network.outputs[0], name=network.name)
     model.blueprint = blueprint

@@ -1,7 +1,7 @@
 """Training recipes, as plain data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from zoo.errors import require_between, unknown
 from zoo.video.views import Augment
@@ -53,7 +53,7 @@ class Stage:
     decay: float = 0.1
     clip_norm: float = 0.0
     patience: int = 10
-    augment: Augment = Augment(min_scale=0.7)
+    augment: Augment = field(default=Augment(min_scale=0.7))
 
     def __post_init__(self) -> None:
         for name, choices in [("optimizer", ("adamw", "sgd")), ("schedule", ("cosine", "step", "constant"))]:

@@ -6,7 +6,7 @@ import keras
 
 from zoo import errors
 from zoo.errors import ZooError
-from zoo.layers import Consensus, FoldTime, NonLocal, UnfoldTime
+from zoo.layers import Consensus, FoldTime, NonLocal, SoftRoot, UnfoldTime
 from zoo.models.backbones import STAGES, image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
@@ -36,13 +36,14 @@ def tsn(
     consensus: str = "average",
     non_local: int | str | None = None,
     dropout: float = 0.5,
+    root: bool = True,
 ) -> Blueprint:
     """Temporal segment network: one image network scores a frame from each segment of a video.
 
     After Pan Chenting, "Application of Deep Learning in Video Action Recognition", which adds
     non-local blocks to the network of Wang et al., "Temporal Segment Networks" (2016).
 
-        frames -> shared backbone [non-local blocks] -> dropout -> classifier -> consensus -> logits
+        frames -> shared backbone [non-local blocks] -> root -> dropout -> classifier -> consensus -> logits
 
     With pretrained weights, plain `fit` trains the classifier, any blocks and a weighted consensus.
     To train the backbone too, set `trainable` on each layer; its batch-norm statistics stay frozen.
@@ -58,6 +59,7 @@ def tsn(
             each), or the stage for a single block. They go before a stage's last residual block.
             MobileNetV3's stages are those with the same resolutions as a ResNet's.
         dropout: the share of features that is dropped in training.
+        root: take the square root of the pooled features. The paper does not.
 
     Example:
         model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18", non_local=1)
@@ -75,6 +77,8 @@ def tsn(
 
     clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
     x = image_features(FoldTime(name="fold_time")(clips), backbone, weights, insert=add_blocks)
+    if root:
+        x = SoftRoot(name="root")(x)
     x = UnfoldTime(frames, name="features")(x)
     x = keras.layers.Dropout(dropout, name="dropout")(x)
     small = keras.initializers.RandomNormal(stddev=0.01)

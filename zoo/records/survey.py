@@ -45,7 +45,7 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
         raise ZooError(f"None of the {len(unreadable)} videos can be read. {some(unreadable.values(), 1)}")
     labels = {source.clip.label for source in readable.values()}
     if listing.absent:
-        log.warning(f"Going on without {len(listing.absent)} absent videos: {some(listing.absent)}.")
+        log.warning(f"Going on without {len(listing.absent)} absent videos: {some(listing.absent, 3)}.")
     if unreadable:
         log.warning(
             f"Going on without {len(unreadable)} unreadable videos: {some(unreadable)}. "

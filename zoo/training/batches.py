@@ -67,7 +67,12 @@ def for_fit(
         augment = augment or (stages or [Stage()])[-1].augment
         epochs = itertools.count()
         dataset = augmented(
-            records, clips, model, augment, lambda: draws(len(clips), len(clips), seed, next(epochs)), [labels]
+            records,
+            clips,
+            model,
+            augment,
+            lambda: draws(len(clips), len(clips), seed, next(epochs)),
+            [labels],
         )
     else:
         looks = pipeline.centre_looks(clips, model.spec)

@@ -141,5 +141,8 @@ class Descent:
     def _save(self) -> None:
         self.job.save(
             dataclasses.asdict(self.state),
-            lambda: {"optimizer": [variable.numpy() for variable in self.optimizer.variables], "best": self.best},
+            lambda: {
+                "optimizer": [variable.numpy() for variable in self.optimizer.variables],
+                "best": self.best,
+            },
         )

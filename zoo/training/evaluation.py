@@ -44,7 +44,9 @@ def evaluate(
 
 def clip_logits(model: ActionModel | Predictor, records: Records, clips: list[StoredClip]) -> np.ndarray:
     spec = model.card.inputs["frames"]
-    engine = model.engine if isinstance(model, Predictor) else GraphRunner(freeze(model, spec), model.precision)
+    engine = (
+        model.engine if isinstance(model, Predictor) else GraphRunner(freeze(model, spec), model.precision)
+    )
     logits = []
     with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
         for frames in pipeline.batches(records, pipeline.centre_looks(clips, spec), spec, batch_size()):

@@ -38,7 +38,7 @@ class LinearProblem:
             args=(penalty,),
             jac=True,
             method="L-BFGS-B",
-            callback=on_step and (lambda flat: on_step(*self._unscale(flat.reshape(shape)))),
+            callback=(lambda flat: on_step(*self._unscale(flat.reshape(shape)))) if on_step else None,
             options={"maxiter": steps, "ftol": 1e-6},
         )
         self._solution = result.x.reshape(shape)
@@ -49,11 +49,15 @@ class LinearProblem:
         kernel, bias = solution[:-1], solution[-1]
         log_scores = log_softmax(self._inputs @ kernel + bias, 1)
         truth = np.arange(len(self._labels)), self._labels
-        loss = -self._weights @ log_scores[truth].astype(float) + penalty / 2 * np.square(kernel).sum(dtype=float)
+        loss = -self._weights @ log_scores[truth].astype(float) + penalty / 2 * np.square(kernel).sum(
+            dtype=float
+        )
         errors = np.exp(log_scores)
         errors[truth] -= 1
         errors *= self._weights[:, None]
-        return loss, np.vstack([self._inputs.T @ errors + penalty * kernel, errors.sum(0)]).ravel().astype(float)
+        return loss, np.vstack([self._inputs.T @ errors + penalty * kernel, errors.sum(0)]).ravel().astype(
+            float
+        )
 
     def _unscale(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         kernel = solution[:-1].astype(np.float32)

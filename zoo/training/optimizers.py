@@ -27,7 +27,9 @@ def build_optimizer(stage: Stage, steps_per_epoch: int, variables: list[keras.Va
 def _schedule(stage: Stage, steps_per_epoch: int) -> Any:
     schedules, rate = keras.optimizers.schedules, stage.learning_rate
     if stage.schedule == "step":
-        return schedules.ExponentialDecay(rate, stage.decay_every * steps_per_epoch, stage.decay, staircase=True)
+        return schedules.ExponentialDecay(
+            rate, stage.decay_every * steps_per_epoch, stage.decay, staircase=True
+        )
     if stage.schedule == "cosine":
         steps = stage.epochs * steps_per_epoch
         warm_up = int(_WARM_UP * steps)

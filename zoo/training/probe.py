@@ -60,7 +60,9 @@ def _choose_penalty(
     tried: dict[float, dict[str, float]] = {}
     for penalty in bar(PENALTIES, "Choosing the penalty", unit="setting"):
         solutions = [problem.solve(penalty, steps) for problem in problems]
-        logits = [features[held] @ kernel + bias for held, (kernel, bias) in zip(folds, solutions, strict=True)]
+        logits = [
+            features[held] @ kernel + bias for held, (kernel, bias) in zip(folds, solutions, strict=True)
+        ]
         tried[penalty] = held_out_scores(np.concatenate(logits), truth)
         # The loss is a smooth curve with one dip, where accuracy jumps about with each clip.
         best = min(tried, key=lambda each: tried[each]["loss"])

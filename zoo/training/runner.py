@@ -121,7 +121,9 @@ class Run:
 
     def _save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
         outcomes = [dataclasses.asdict(outcome) for outcome in self.outcomes]
-        self._checkpoint.save({"outcomes": outcomes, "stage": state}, lambda: {"model": self._values(), **arrays()})
+        self._checkpoint.save(
+            {"outcomes": outcomes, "stage": state}, lambda: {"model": self._values(), **arrays()}
+        )
 
     def _values(self) -> list[Any]:
         """The weights, and the state of dropout's random numbers."""

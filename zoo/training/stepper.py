@@ -45,7 +45,9 @@ class Stepper:
                 break
             except tf.errors.ResourceExhaustedError as error:
                 if self.piece == 1:
-                    raise ZooError("Even one clip does not fit in memory. Lower --size or --frames.") from error
+                    raise ZooError(
+                        "Even one clip does not fit in memory. Lower --size or --frames."
+                    ) from error
                 self.piece //= 2
                 log.info(f"Out of memory: accumulating gradients over pieces of {self.piece} clips.")
         self._apply(gradients)

@@ -1,0 +1,36 @@
+# Each target sets up the environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.installed
+	$(VENV)/$(BIN)/zoo demo
+
+test: $(VENV)/.installed-dev
+	$(VENV)/$(BIN)/python -m pytest $(TESTS)
+
+lint: $(VENV)/.installed-dev
+	$(VENV)/$(BIN)/ruff check .
+	$(VENV)/$(BIN)/ruff format --check .
+	$(VENV)/$(BIN)/mypy
+	$(VENV)/$(BIN)/lint-imports
+
+bench: $(VENV)/.installed $(PEERS)/.installed
+	$(VENV)/$(BIN)/python benchmarks/file_to_label.py --peers $(PEERS)/$(BIN)/python $(VIDEOS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(VENV)/$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(PEERS)/.installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/$(BIN)/python -m pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,1 @@
+"""The whole path on generated videos, with no network."""

@@ -1,0 +1,29 @@
+"""The demo's steps."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo import api
+from zoo.demo import figures, network
+from zoo.inference.predictor import load
+from zoo.progress import log
+
+CLIPS_PER_CLASS = 80
+
+
+def run_demo(folder: Path, name: str, seed: int = 0) -> dict[str, Any]:
+    """Generate clips in `folder`, convert, train, register, and label one more clip."""
+    rng = np.random.default_rng(seed)
+    log.info(f"Drawing {CLIPS_PER_CLASS} clips each of stick figures that {', '.join(figures.ACTIONS)}.")
+    for action in figures.ACTIONS:
+        for number in range(CLIPS_PER_CLASS):
+            figures.write_clip(folder / "videos" / action / f"{number:03}.mp4", action, rng)
+    records = api.convert(folder / "videos", folder / "records")
+    trained = api.train(records, network.NAME, name, seed=seed)
+    truth, unseen = str(rng.choice(figures.ACTIONS)), folder / "unseen.mp4"
+    figures.write_clip(unseen, truth, rng)
+    predictions = [each._asdict() for each in load(str(trained.version)).predict(unseen)]
+    unseen_clip = {"video": str(unseen), "truth": truth, "predictions": predictions}
+    return {"model": str(trained.version), **trained.metrics, "unseen": unseen_clip}
