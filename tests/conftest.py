@@ -32,3 +32,17 @@ def news(caplog):
     logger.addHandler(caplog.handler)
     yield caplog
     logger.removeHandler(caplog.handler)
+
+
+@pytest.fixture(scope="session")
+def colour_videos(tmp_path_factory):
+    from tests.toys import write_colours
+
+    return write_colours(tmp_path_factory.mktemp("data") / "colours")
+
+
+@pytest.fixture(scope="session")
+def colour_records(colour_videos):
+    import zoo
+
+    return zoo.convert(colour_videos, colour_videos.with_name("records"))

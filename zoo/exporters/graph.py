@@ -4,6 +4,7 @@ With constant weights, TensorFlow folds batch norm into the kernels and lays the
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,8 +26,16 @@ class FrozenGraph:
     outputs: dict[str, tf.compat.v1.TensorInfo]
 
     def digest(self) -> str:
-        """A hash of the weights and of every operation."""
-        return hashlib.sha256(self.definition.SerializeToString(deterministic=True)).hexdigest()
+        """A hash of the weights and of every operation, but not of names, which Keras makes up."""
+        places = {node.name: str(place) for place, node in enumerate(self.definition.node)}
+        digest = hashlib.sha256(self.definition.library.SerializeToString(deterministic=True))
+        digest.update(repr(sorted(self.outputs)).encode())
+        for node in self.definition.node:
+            sources = [re.sub(r"[^^:]+", lambda name: places[name[0]], each, count=1) for each in node.input]
+            digest.update(repr((node.op, sources)).encode())
+            for key in sorted(node.attr):
+                digest.update(key.encode() + node.attr[key].SerializeToString(deterministic=True))
+        return digest.hexdigest()
 
 
 def freeze(

@@ -36,7 +36,8 @@ class Conversion:
             listing.classes,
             [(clip.name, clip.label, clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
         )
-        self._check_replaceable()
+        if not self._earlier():
+            self._check_replaceable()
 
     @property
     def classes(self) -> tuple[str, ...]:

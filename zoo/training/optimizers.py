@@ -25,7 +25,7 @@ def build_optimizer(stage: Stage, steps_per_epoch: int, variables: list[keras.Va
 
 
 def _schedule(stage: Stage, steps_per_epoch: int) -> Any:
-    schedules, rate = keras.optimizers.schedules, stage.learning_rate
+    schedules, rate = keras.optimizers.schedules, float(stage.learning_rate)
     if stage.schedule == "step":
         return schedules.ExponentialDecay(
             rate, stage.decay_every * steps_per_epoch, stage.decay, staircase=True
