@@ -22,7 +22,8 @@ _PLACEMENTS = {
     "8": STAGES * 2,
     **{stage: (stage,) for stage in STAGES},
 }
-_AUGMENT = Augment(min_scale=0.6, aspect=1.33)
+_POOLINGS = ("peak", "average")
+_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @architecture("tsn")
@@ -36,14 +37,14 @@ def tsn(
     consensus: str = "average",
     non_local: int | str | None = None,
     dropout: float = 0.5,
-    root: bool = True,
+    pooling: str = "peak",
 ) -> Blueprint:
     """Temporal segment network: one image network scores a frame from each segment of a video.
 
     After Pan Chenting, "Application of Deep Learning in Video Action Recognition", which adds
     non-local blocks to the network of Wang et al., "Temporal Segment Networks" (2016).
 
-        frames -> shared backbone [non-local blocks] -> root -> dropout -> classifier -> consensus -> logits
+        frames -> shared backbone [non-local blocks] -> pooling -> dropout -> classifier -> consensus -> logits
 
     With pretrained weights, plain `fit` trains the classifier, any blocks and a weighted consensus.
     To train the backbone too, set `trainable` on each layer; its batch-norm statistics stay frozen.
@@ -59,7 +60,8 @@ def tsn(
             each), or the stage for a single block. They go before a stage's last residual block.
             MobileNetV3's stages are those with the same resolutions as a ResNet's.
         dropout: the share of features that is dropped in training.
-        root: take the square root of the pooled features. The paper does not.
+        pooling: `average` over space, as in the paper, or `peak`: the square root of the maximum.
+            MobileNetV3 pools before its last pretrained layer, so it gets only the root.
 
     Example:
         model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18", non_local=1)
@@ -68,6 +70,8 @@ def tsn(
     placement = _PLACEMENTS.get(str(non_local or 0))
     if placement is None:
         raise errors.unknown("non_local", non_local, _PLACEMENTS)
+    if pooling not in _POOLINGS:
+        raise errors.unknown("pooling", pooling, _POOLINGS)
     merge = Consensus(consensus, name="consensus")  # made first, so a bad name costs no download
 
     def add_blocks(stage: str, x: keras.KerasTensor) -> keras.KerasTensor:
@@ -76,8 +80,10 @@ def tsn(
         return x
 
     clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
-    x = image_features(FoldTime(name="fold_time")(clips), backbone, weights, insert=add_blocks)
-    if root:
+    x = image_features(
+        FoldTime(name="fold_time")(clips), backbone, weights, insert=add_blocks, peak=pooling == "peak"
+    )
+    if pooling == "peak":
         x = SoftRoot(name="root")(x)
     x = UnfoldTime(frames, name="features")(x)
     x = keras.layers.Dropout(dropout, name="dropout")(x)
@@ -108,6 +114,6 @@ def _recipe(pretrained: bool, consensus: str, has_blocks: bool) -> Recipe:
     elif consensus != "average":  # the probe solves for the average
         stages += (Stage(name="consensus", cached_tap="features"),)
     finetune = Stage(
-        name="finetune", unfreeze=True, epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT
+        "finetune", unfreeze=True, epochs=10, batch_size=8, learning_rate=3e-4, clip_norm=1, augment=_AUGMENT
     )
     return Recipe(stages, finetune=(probe, finetune))

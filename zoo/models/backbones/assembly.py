@@ -23,11 +23,13 @@ class Assembly:
         pretrained: freeze the layers and their statistics, and draw no random kernels.
         file: where their weights come from, if they are loaded now.
         insert: given a stage's name and the input of its last block, returns that block's new input.
+        peak: pool by the maximum, where no pretrained layer reads the result.
     """
 
     pretrained: bool
     file: TimmFile | None
     insert: Insert
+    peak: bool
 
     def conv_norm(
         self,

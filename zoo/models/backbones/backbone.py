@@ -42,6 +42,7 @@ def image_features(
     weights: storage.PathLike | None = "default",
     *,
     insert: Insert = lambda stage, x: x,
+    peak: bool = False,
     classify: bool = False,
 ) -> KerasTensor:
     """Add a backbone's layers to a functional model, from uint8 RGB images to (batch, channels).
@@ -51,6 +52,7 @@ def image_features(
             or None for random ones. All but random ones are frozen, and their batch-norm statistics
             stay frozen when the layers are made trainable.
         insert: adds layers before the last block of each stage, given its name and that block's input.
+        peak: take each of a ResNet's channels at its maximum over space, not its mean.
         classify: go on to the logits of ImageNet's classes.
 
     Example:
@@ -61,7 +63,7 @@ def image_features(
         raise errors.unknown("backbone", backbone, BACKBONES)
     chosen = BACKBONES[backbone]
     file = None if weights is None or skipped() else TimmFile(_locate(weights, backbone), backbone)
-    net = Assembly(pretrained=weights is not None, file=file, insert=insert)
+    net = Assembly(pretrained=weights is not None, file=file, insert=insert, peak=peak)
     x = NormalizePixels(chosen.weights.mean, chosen.weights.std, name="normalize")(images)
     x = chosen.add_layers(net, x)
     if classify:
