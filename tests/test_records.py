@@ -212,3 +212,15 @@ def test_leaks_are_found_and_the_sheet_shows_the_classes(tmp_path):
     assert [leak["videos"] for leak in summarise(records)["leaks"]] == [["train/red/0.mp4", "test/red/0.mp4"]]
     sheet = cv2.imread(str(write_contact_sheet(records, tmp_path / "sheet.png")))
     assert [sheet[row, 50].argmax() for row in (60, 170)] == [0, 2]
+
+
+def test_copies_of_a_file_stay_in_one_split(tmp_path):
+    for path in list(write_colours(tmp_path / "in", 6).glob("*/*.mp4")):
+        shutil.copy(path, path.with_stem(f"{path.stem} copy"))
+    records = zoo.convert(tmp_path / "in", tmp_path / "out")
+    assert len(records.splits) == 3 and summarise(records)["leaks"] == []
+
+
+def test_records_that_lost_their_index_are_made_again(videos, tmp_path):
+    (zoo.convert(videos, tmp_path / "out").path / "index.json").unlink()
+    assert len(zoo.convert(videos, tmp_path / "out").index) == 9

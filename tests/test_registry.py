@@ -55,7 +55,7 @@ def test_a_failed_save_leaves_nothing():
     assert list(registry.root().iterdir()) == []
 
 
-@pytest.mark.parametrize("name", ["", "../up", "a/b", "gym:1", ".hidden", "two words"])
+@pytest.mark.parametrize("name", ["", "../up", "a/b", "gym:1", ".hidden", "two words", "NUL"])
 def test_a_name_is_one_plain_folder(name):
     with pytest.raises(zoo.ZooError, match="cannot name"):
         add(name)
@@ -89,6 +89,8 @@ def test_a_version_starts_a_model_with_other_classes():
     second = zoo.build("toy", ["x", "y"], weights="gym")
     np.testing.assert_array_equal(second.get_weights()[0], first.get_weights()[0])
     assert not np.array_equal(second.get_weights()[-2], first.get_weights()[-2])
+    with pytest.raises(zoo.ZooError, match="no weights that fit"):
+        zoo.build("toy", weights="gym", width=4)
 
 
 def test_a_model_with_nan_weights_is_not_saved():

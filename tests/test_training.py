@@ -227,3 +227,13 @@ def test_the_cache_drops_the_entry_used_longest_ago(monkeypatch):
     assert ["x" in Entry(key) for key in "abc"] == [True, False, True]
     with pytest.raises(zoo.ZooError, match="ZOO_CACHE_GB"):
         Entry("d").reserve(3000)
+
+
+def test_what_was_learnt_is_known_through_other_options_parents_and_plain_fit(colour_videos, colour_records):
+    parent = zoo.train(colour_videos, "toy-frozen", "parent", quality=60).version
+    assert zoo.evaluate(parent, colour_videos)["videos"] == 3
+    assert not zoo.train(colour_videos, "toy-frozen", weights=parent, split_seed=3).metrics["held_out"]
+    model = zoo.build("toy", colour_records.classes)
+    zoo.dataset(colour_records, "train", model)
+    scores = zoo.evaluate(zoo.save(model, "plain", {"top1": np.float32(0.5)}), colour_videos)
+    assert (scores["split"], scores["videos"]) == ("unseen", 6)

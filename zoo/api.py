@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from zoo.models.action_model import ActionModel
 from zoo.models.assembly import build
 from zoo.progress import log
 from zoo.records.conversion import Conversion
-from zoo.records.manifest import Records
+from zoo.records.manifest import Records, StoredClip
 from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion
 from zoo.training import batches, evaluation
 from zoo.training.runner import Run
@@ -114,12 +115,12 @@ def train(
             f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
         )
     with run.finished() as outcomes:
-        split = evaluation.held_out_split(records) or "train"
-        metrics = evaluation.evaluate(network, records, split, run.features)
+        scored = records.clips(evaluation.held_out_split(records))
+        metrics = evaluation.evaluate(network, records, scored, run.features)
         metrics["epochs"] = outcomes[len(stages) - 1].epochs
-        metrics["held_out"] = split == "test" or (split == "validation" and not refit)
-        if not metrics["held_out"]:
-            log.warning("No clip was held out, so these scores say nothing about new videos.")
+        fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
+        metrics["held_out"] = not _warn_if_seen(scored, fitted.union(network.learnt_from or ()))
+        network.note_learning(clip.source for clip in run.train + run.validation)
         training = {
             "data": str(storage.local_path(data)),
             "seed": seed,
@@ -128,8 +129,7 @@ def train(
             "recipe": [dataclasses.asdict(stage) for stage in stages],
             "stages": [dataclasses.asdict(outcome) for outcome in outcomes],
         }
-        learnt_from = {clip.digest for clip in run.train + run.validation}
-        version = register(network, name, {**metrics, "training": training}, learnt_from)
+        version = register(network, name, {**metrics, "training": training})
     log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
     return Trained(version, network, metrics)
 
@@ -139,30 +139,34 @@ def evaluate(
     data: Data,
     split: str | None = None,
     *,
-    precision: str = "auto",
+    precision: str | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Score a Keras model, a predictor or a registered model's name on records or labelled videos.
 
-    By default it scores the test split, else validation. Videos that come with no split, and that a
-    registered model is known never to have learnt from, are all scored.
+    By default it scores the test split, else validation. Of videos that come with no split, it scores
+    all that the model has not learnt from.
 
     >>> zoo.evaluate("gym", records)["top1"]
     """
-    if isinstance(model, keras.Model):
-        model = _built(model)
-    elif not isinstance(model, Predictor):
-        model = load(model, precision)
+    if not isinstance(model, keras.Model | Predictor):
+        model = load(model, precision or "auto")
+    elif precision:
+        raise ZooError("This model has its precision already. Give it to zoo.build or zoo.load.")
+    if isinstance(model, Predictor):
+        learnt_from = model.version.learnt_from if model.version else None
+    else:
+        learnt_from = _built(model).learnt_from
     source = records_or_conversion(data, model.card.inputs["frames"].short_side, **options)
     records = source.run() if isinstance(source, Conversion) else source
-    learnt = model.version.learnt_from if isinstance(model, Predictor) and model.version else None
-    unsplit = isinstance(source, Conversion) and not any(clip.split for clip in source.listing.clips)
-    if split is None and unsplit and learnt and learnt.isdisjoint(clip.digest for clip in records.index):
-        split = "all"
-    metrics = evaluation.evaluate(model, records, split)
-    if learnt and (seen := sum(clip.digest in learnt for clip in records.clips(metrics["split"]))):
-        log.warning(f"The model was trained or tuned on {seen} of these {metrics['videos']} videos.")
-    return metrics
+    clips = records.require(split or evaluation.held_out_split(records))
+    if not split and isinstance(source, Conversion) and not any(clip.split for clip in source.listing.clips):
+        if learnt_from is not None:
+            clips = evaluation.unseen_clips(records, learnt_from) or clips
+        elif clips != records.index:
+            log.info(f"Scoring {len(clips)} of {len(records.index)} videos. For them all, pass --split all.")
+    _warn_if_seen(clips, learnt_from or ())
+    return evaluation.evaluate(model, records, clips)
 
 
 def save(model: ActionModel, name: str, metrics: dict[str, Any] | None = None) -> registry.Version:
@@ -179,6 +183,12 @@ def _built(model: Any) -> ActionModel:
             f"{model!r} has no card. Make it with zoo.build, after adding your own with @zoo.architecture."
         )
     return model
+
+
+def _warn_if_seen(clips: list[StoredClip], learnt_from: Container[str]) -> bool:
+    if seen := sum(clip.source in learnt_from for clip in clips):
+        log.warning(f"The model was trained or tuned on {seen} of these {len(clips)} videos.")
+    return bool(seen)
 
 
 def _require_classes(source: Records | Conversion, path: Data) -> None:

@@ -25,6 +25,7 @@ class InputSpec:
         crop: the share of the largest centred box of that shape that is kept. None squeezes the
             whole frame to `size`.
         short_side: larger frames are first shrunk to this short side, as they are in records.
+        flow: the kind of optical flow that takes the place of RGB, in two channels.
     """
 
     frames: int
@@ -32,10 +33,17 @@ class InputSpec:
     interval: float | None = None
     crop: float | None = 1.0
     short_side: int = SHORT_SIDE
+    flow: str | None = None
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
-        return (self.frames, *self.size, 3)
+        return (self.frames, *self.size, 2 if self.flow else 3)
+
+    def require_rgb(self) -> None:
+        if self.flow:
+            raise ZooError(
+                "This model takes optical flow, which the zoo does not compute. Call it on your own."
+            )
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,13 @@ def unknown(kind: str, given: object, choices: Iterable[object]) -> ZooError:
 
 
 def require_between(settings: object, **limits: tuple[float, float]) -> None:
-    """Check that each named attribute lies within its limits."""
+    """Check that each named field lies within its limits, and is whole if its default is."""
     for name, (least, most) in limits.items():
         value = getattr(settings, name)
-        if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        whole = type(getattr(type(settings), name)) is int
+        if not isinstance(value, numbers.Integral if whole else numbers.Real) or not least <= value <= most:
             wanted = f"{least:g} or more" if math.isinf(most) else f"from {least:g} to {most:g}"
-            raise ZooError(f"{name} is {value!r}, but it must be {wanted}.")
+            raise ZooError(f"{name} is {value!r}, but it must be {'a whole number, ' * whole}{wanted}.")
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

@@ -4,6 +4,8 @@ import functools
 import os
 from pathlib import Path
 
+import psutil
+
 from zoo.errors import unknown
 
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -21,6 +23,15 @@ def cpu_has_bfloat16() -> bool:
     """Whether bfloat16 runs natively. Emulated, it is slower than float32."""
     info = Path("/proc/cpuinfo")
     return info.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(info.read_text().split())
+
+
+def free_memory() -> int:
+    """The bytes that this process can still take. A container may allow less than its host has."""
+    free = psutil.virtual_memory().available
+    cap = Path("/sys/fs/cgroup/memory.max")
+    if cap.exists() and (limit := cap.read_text().strip()).isdecimal():
+        return min(free, int(limit) - psutil.Process().memory_info().rss)
+    return free
 
 
 def gpus() -> list[str]:

@@ -20,7 +20,7 @@ WEIGHTS = "model.weights.h5"
 METRICS = "metrics.json"
 LEARNT_FROM = "learnt_from.json"
 _STATE = "state.json"
-_NAME = re.compile(r"\w(?:[\w.-]{0,62}\w)?")
+_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))\w(?:[\w.-]{0,62}\w)?")  # Windows' devices
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Version:
     def __str__(self) -> str:
         return str(self.path) if self.number is None else f"{self.name}:{self.number}"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def card(self) -> ModelCard:
         return ModelCard.read(self.path / CARD)
@@ -43,10 +46,10 @@ class Version:
         return storage.read_json(self.path / METRICS)
 
     @property
-    def learnt_from(self) -> set[str] | None:
-        """The digests of the clips that it was trained and tuned on, where they are known."""
+    def learnt_from(self) -> frozenset[str] | None:
+        """The source hashes of the clips that it was trained and tuned on, where they are known."""
         digests = storage.read_json(self.path / LEARNT_FROM)
-        return None if digests is None else set(digests)
+        return None if digests is None else frozenset(digests)
 
 
 def root() -> Path:
@@ -56,7 +59,8 @@ def root() -> Path:
 def check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise ZooError(
-            f"{name!r} cannot name a model. Use up to 64 letters, digits and '_', with '-' or '.' between."
+            f"{name!r} cannot name a model. Use up to 64 letters, digits and '_', with '-' or '.' between, "
+            "and no name that Windows reserves."
         )
 
 
@@ -84,6 +88,8 @@ def exists(reference: storage.PathLike) -> bool:
 
 def find(reference: storage.PathLike) -> Version:
     """Resolve `gym` (the promoted version, else the newest), `gym:3`, or the path of a version."""
+    if isinstance(reference, Version):
+        return reference
     name, _, number = str(reference).partition(":")
     if isinstance(reference, str) and (known := versions(name)):
         wanted = number or str(promoted(name) or known[-1].number)

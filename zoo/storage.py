@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import logging
 import os
 import shutil
 import uuid
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from zoo.errors import ZooError
 
@@ -72,7 +73,11 @@ def exclusive(target: Path) -> Iterator[None]:
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(target.with_name(f".{target.name}.lock"))
-        lock.acquire()
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            logging.getLogger("zoo").info(f"Waiting for another run that is working on {target}.")
+            lock.acquire()
     try:
         yield
     finally:
@@ -95,7 +100,13 @@ def discard(folder: Path) -> None:
 
 def write_json(path: Path, data: Any) -> None:
     with whole(path) as draft:
-        draft.write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(data, indent=1, default=_plain) + "\n", encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        raise ZooError(f"Cannot store {value!r} as JSON. Use numbers, text, lists and dicts.")
+    return value.tolist()
 
 
 def read_json(path: Path) -> Any:

@@ -1,7 +1,6 @@
 """A model to a new version in the registry."""
 
 import datetime
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,7 @@ from zoo.exporters import saved_model
 from zoo.models.action_model import ActionModel
 
 
-def register(
-    model: ActionModel, name: str, metrics: dict[str, Any], learnt_from: Iterable[str] | None = None
-) -> registry.Version:
+def register(model: ActionModel, name: str, metrics: dict[str, Any]) -> registry.Version:
     for weight in model.weights:
         if not np.isfinite(weight.numpy()).all():
             raise ZooError(
@@ -31,7 +28,7 @@ def register(
         storage.write_json(folder / registry.CARD, model.card.to_json())
         storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
         storage.write_json(
-            folder / registry.LEARNT_FROM, None if learnt_from is None else sorted(learnt_from)
+            folder / registry.LEARNT_FROM, None if model.learnt_from is None else sorted(model.learnt_from)
         )
 
     return registry.add(name, write)

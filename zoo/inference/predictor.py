@@ -1,5 +1,6 @@
 """Labels for video files."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -46,6 +47,8 @@ class Predictor:
             error = reading.exception()
             return error if isinstance(error, ZooError) else self._rank(reading.result(), top_k)
 
+        if isinstance(sources, str):
+            raise ZooError(f"predict_many takes a list of videos. For just {sources}, use predict.")
         with ThreadPoolExecutor(1) as reader:
             previous = None
             for source in sources:
@@ -58,7 +61,12 @@ class Predictor:
 
     def read(self, source: storage.PathLike) -> np.ndarray:
         """The clip that the network sees of a video."""
+        if not isinstance(source, str | os.PathLike):
+            raise ZooError(
+                f"Got a {type(source).__name__} for a video's path. For several, use predict_many."
+            )
         spec = self.card.inputs["frames"]
+        spec.require_rgb()
         frames = video.sample(
             source, lambda duration: views.sample_times(spec, duration), short_side=spec.short_side
         )

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -17,12 +17,14 @@ from zoo.models.blueprint import Blueprint
 class ActionModel(keras.Model):
     """A functional model from uint8 frames to logits, with its card.
 
-    Its weights and its answers are float32. Only training steps compute in `precision`.
+    Its weights and its answers are float32. Training steps compute in `precision`, and so does
+    `zoo.evaluate`. `learnt_from` holds the source hashes of the clips that it has been given, if known.
     """
 
     card: ModelCard
     blueprint: Blueprint
     precision = "float32"
+    learnt_from: frozenset[str] | None = None
 
     @property
     def spec(self) -> InputSpec:
@@ -46,6 +48,9 @@ class ActionModel(keras.Model):
 
     def after(self, tap: str) -> keras.Model:
         return keras.Model(self.tap(tap), self.output)
+
+    def note_learning(self, sources: Iterable[str]) -> None:
+        self.learnt_from = frozenset(sources).union(self.learnt_from or ())
 
     def match_records(self, classes: Sequence[str], short_side: int) -> None:
         """Note on the card how the training frames were stored, and name classes given as a count."""

@@ -8,11 +8,12 @@ import keras
 
 from zoo import hardware, registry, storage
 from zoo import weights as pretrained
-from zoo.card import InputSpec, ModelCard
+from zoo.card import ModelCard
 from zoo.errors import ZooError, some
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
-from zoo.models.blueprint import Blueprint
+from zoo.models.checks import checked_spec
+from zoo.progress import log
 
 DEFAULT_CLASSES = 400
 
@@ -32,7 +33,7 @@ def build(
 
     Args:
         name: one of `zoo.list_models()`.
-        classes: their names, or a count (400 by default).
+        classes: their names, or a count. By default, those of the pretrained weights, else 400.
         weights: `"default"` (pretrained where there are any), None, a weights name, a path, or a
             registered version. A version also gives the classes and options that are left out.
         precision: what training steps compute in: `auto`, `float32` or `bfloat16`.
@@ -40,9 +41,11 @@ def build(
     """
     precision = hardware.choose_precision(precision)
     if weights not in ("default", None) and registry.exists(weights):
-        model = _from_version(name, registry.find(weights), classes, options)
+        version = registry.find(weights)
+        model = _from_version(name, version, classes, options)
+        model.learnt_from = version.learnt_from
     else:
-        names = _class_names(DEFAULT_CLASSES if classes is None else classes)
+        names = _class_names((catalogue.own_classes(name) or DEFAULT_CLASSES) if classes is None else classes)
         model = _assemble(name, names, None if weights is None else str(weights), options)
     model.precision = precision
     model.compile(
@@ -57,9 +60,9 @@ def _assemble(
     name: str, classes: tuple[str, ...], weights: str | None, options: dict[str, Any]
 ) -> ActionModel:
     blueprint = catalogue.draw_up(name, classes, weights, options)
-    spec = _checked_spec(name, blueprint, len(classes))
+    spec = checked_spec(name, blueprint, len(classes))
     try:
-        options = json.loads(json.dumps({**catalogue.default_options(name), **options}))
+        options = json.loads(json.dumps({**catalogue.default_options(name), **options, **blueprint.options}))
     except TypeError as error:
         raise ZooError(
             f"The options of {name} go on its card, so they must be plain data: {error}."
@@ -108,8 +111,10 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
             continue
         if source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
             layer.set_weights(source.get_weights())
-        elif not layer.trainable:
-            raise ZooError(f"{version} has no weights for the layer {layer.name}. Keep its options.")
+        elif source or not layer.trainable:
+            raise ZooError(f"{version} has no weights that fit the layer {layer.name}. Keep its options.")
+        else:
+            log.info(f"{version} has no layer {layer.name}, so that starts untrained.")
 
 
 def _class_names(classes: Any) -> tuple[str, ...]:
@@ -121,20 +126,3 @@ def _class_names(classes: Any) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise ZooError(f"Class names repeat: {some({n for n in names if names.count(n) > 1})}.")
     return names
-
-
-def _checked_spec(name: str, blueprint: Blueprint, classes: int) -> InputSpec:
-    inputs, outputs = getattr(blueprint.network, "inputs", None), getattr(blueprint.network, "outputs", None)
-    if not inputs or len(inputs) != 1 or inputs[0].dtype != "uint8" or len(inputs[0].shape) != 5:
-        raise ZooError(
-            f"The builder of {name} must return a functional Keras model with one input, "
-            'keras.Input((frames, height, width, 3), dtype="uint8").'
-        )
-    if not outputs or [output.shape[1:] for output in outputs] != [(classes,)]:
-        raise ZooError(f"The network of {name} must return one logit for each of the {classes} classes.")
-    if getattr(blueprint.network.layers[-1], "activation", None) is keras.activations.softmax:
-        raise ZooError(f"The network of {name} ends in a softmax. Remove it: networks return logits.")
-    _, frames, height, width, _ = inputs[0].shape
-    if blueprint.spec is None and None in (frames, height, width):
-        raise ZooError(f"The input of {name} has no fixed size. Return a Blueprint with an InputSpec.")
-    return blueprint.spec or InputSpec(frames, (height, width))

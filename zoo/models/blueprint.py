@@ -1,6 +1,7 @@
 """What a builder returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import keras
 
@@ -17,9 +18,11 @@ class Blueprint:
             Layers that `zoo train` leaves alone by default have `trainable = False`.
         spec: how to sample a video. By default, equal segments at the network's input shape.
         taps: inner outputs that recipes can name, each given as the name of its layer.
+        options: values that the builder settled itself, and needs in order to build the same again.
     """
 
     network: keras.Model
     spec: InputSpec | None = None
     taps: dict[str, str] = field(default_factory=dict)
     recipe: Recipe = field(default_factory=Recipe)
+    options: dict[str, Any] = field(default_factory=dict)

@@ -15,14 +15,15 @@ from zoo.models.blueprint import Blueprint
 Builder = TypeVar("Builder", bound=Callable[..., Blueprint | keras.Model])
 _SUPPLIED = ("classes", "num_classes", "weights")
 _builders: dict[str, Callable[..., Any]] = {}
+_classes: dict[str, tuple[str, ...]] = {}
 
 
-def architecture(name: str) -> Callable[[Builder], Builder]:
+def architecture(name: str, classes: Sequence[str] = ()) -> Callable[[Builder], Builder]:
     """Add a builder to the catalogue.
 
     A builder takes `classes` (the names) or `num_classes`, `weights` if it has pretrained ones, and
     any options, each with a default. It returns a `Blueprint`, or just a functional Keras model
-    from uint8 frames to logits.
+    from uint8 frames to logits. Give `classes` if its default weights have a classifier for them.
 
     >>> @zoo.architecture("mean-colour")
     ... def mean_colour(num_classes):
@@ -34,7 +35,7 @@ def architecture(name: str) -> Callable[[Builder], Builder]:
     def register(builder: Builder) -> Builder:
         if not _is_ours(builder) and name in list_models() and _is_ours(_builders[name]):
             raise ZooError(f"{name!r} is one of the zoo's architectures. Choose another name.")
-        _builders[name] = builder
+        _builders[name], _classes[name] = builder, tuple(classes)
         return builder
 
     return register
@@ -45,6 +46,11 @@ def list_models() -> list[str]:
     for module in pkgutil.iter_modules(zoo.models.__path__, "zoo.models."):
         importlib.import_module(module.name)
     return sorted(_builders)
+
+
+def own_classes(name: str) -> tuple[str, ...]:
+    """The classes that a pretrained model knows with no training."""
+    return _classes[name] if name in list_models() else ()
 
 
 def summary(name: str) -> str:
@@ -67,6 +73,9 @@ def draw_up(name: str, classes: Sequence[str], weights: str | None, options: dic
     takes = inspect.signature(builder).parameters
     if "weights" not in takes and weights not in ("default", None):
         raise ZooError(f"{name} has no weights {weights!r}. Name a registered version, or leave them out.")
+    for name_of, parameter in takes.items():
+        if name_of not in _SUPPLIED and parameter.default is parameter.empty:
+            raise ZooError(f"The builder of {name} must give {name_of} a default, or call it num_classes.")
     supplied = zip(_SUPPLIED, (classes, len(classes), weights), strict=True)
     built = builder(**{key: value for key, value in supplied if key in takes}, **options)
     return built if isinstance(built, Blueprint) else Blueprint(built)

@@ -36,16 +36,17 @@ class Conversion:
             listing.classes,
             [(clip.name, clip.label, clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
         )
-        if not self._earlier():
+        self._reusable = self._earlier()
+        if not self._reusable:
             self._check_replaceable()
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return (self._earlier() or self._survey).classes
+        return (self._reusable or self._survey).classes
 
     def run(self) -> Records:
         with storage.exclusive(self.out):
-            if records := self._earlier():
+            if records := self._reusable or self._earlier():
                 log.info(f"Reusing the records in {self.out}: nothing has changed.")
                 return records
             prefix = f".{self.out.name}.partial-"
@@ -73,6 +74,8 @@ class Conversion:
         return records if records.manifest["fingerprint"] == self.fingerprint else None
 
     def _check_replaceable(self) -> None:
+        if self.out == Path.cwd():
+            raise ZooError(f"Cannot replace the working folder, {self.out}. Name a folder inside it.")
         ours = set()
         if manifest.is_records(self.out):
             earlier = storage.read_versioned_json(self.out / manifest.MANIFEST, manifest.FORMAT_VERSION)

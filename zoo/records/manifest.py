@@ -1,6 +1,5 @@
 """A folder of records, as its manifest describes it."""
 
-import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +24,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredClip:
-    """A clip's entry in the index. `digest` is a hash of its stored frames and their times."""
+    """A clip's entry in the index. `digest` is a hash of its stored frames, and `source` of its file."""
 
     name: str
     label: str
@@ -36,6 +35,7 @@ class StoredClip:
     height: int
     width: int
     digest: str
+    source: str
     shard: str
     parts: tuple[Part, ...]
 
@@ -64,6 +64,7 @@ class Records:
             shard = self.path / name
             if not shard.is_file() or shard.stat().st_size != size:
                 raise ZooError(f"{shard} is missing or cut short. Convert the videos again.")
+        self.index = [StoredClip.from_json(entry) for entry in storage.read_json(self.path / INDEX)]
 
     def __repr__(self) -> str:
         return f"Records({str(self.path)!r}, {len(self.classes)} classes, {self.splits})"
@@ -74,10 +75,6 @@ class Records:
     @property
     def short_side(self) -> int:
         return self.manifest["options"]["short_side"]
-
-    @functools.cached_property
-    def index(self) -> list[StoredClip]:
-        return [StoredClip.from_json(entry) for entry in storage.read_json(self.path / INDEX)]
 
     def clips(self, split: str) -> list[StoredClip]:
         """The clips of a split, or of `all`. The list is empty for a split that is not there."""

@@ -42,6 +42,7 @@ class Source:
     duration: float
     size: tuple[int, int]
     estimate: int
+    content_id: str
 
 
 def to_jpeg(frame: np.ndarray, quality: int) -> bytes:
@@ -97,6 +98,7 @@ def write_shard(
                 stored = StoredClip(
                     *(clip.name, clip.label, clip.split, clip.group, source.duration, frames, *source.size),
                     digest=digest.hexdigest()[:24],
+                    source=source.content_id,
                     shard=path.name,
                     parts=tuple(parts),
                 )

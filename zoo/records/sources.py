@@ -41,6 +41,7 @@ def plan_conversion(
 def records_or_conversion(
     data: storage.PathLike, default_short_side: int = SHORT_SIDE, **options: Any
 ) -> Records | Conversion:
+    options = {name: value for name, value in options.items() if value is not None}
     if not is_records(storage.local_path(data)):
         return plan_conversion(data, None, **{"short_side": default_short_side, **options})
     for name in options:

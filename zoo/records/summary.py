@@ -28,11 +28,14 @@ def leaks(clips: list[StoredClip]) -> list[dict[str, Any]]:
     """Groups, and videos with identical frames, that lie in more than one split."""
     alike = collections.defaultdict(list)
     for clip in clips:
-        alike["identical videos", clip.digest].append(clip)
         if clip.group:
             alike[f"group {clip.group}", ""].append(clip)
+    for clip in clips:
+        alike["identical videos", clip.digest].append(clip)
+    # Identical files are a group too, and are reported once.
+    causes = {tuple(members): cause for (cause, _), members in alike.items()}
     return [
         {"cause": cause, "splits": splits, "videos": [clip.name for clip in members]}
-        for (cause, _), members in alike.items()
+        for members, cause in causes.items()
         if len(splits := list(dict.fromkeys(clip.split for clip in members))) > 1
     ]

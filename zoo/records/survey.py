@@ -8,6 +8,7 @@ from zoo import hardware, video
 from zoo.converters import Clip, Listing, assign_splits
 from zoo.errors import ZooError, some
 from zoo.progress import bar, log
+from zoo.records.identity import content_id, group_copies
 from zoo.records.shards import Source, StoreOptions, to_jpeg
 
 
@@ -29,7 +30,8 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
         frames = min(info.frame_count, info.duration * options.max_rate + 1)
         # A first frame is often a black one, so assume at least a bit for each pixel.
         frame_bytes = max(len(to_jpeg(info.first_frame, options.quality)), info.height * info.width // 8)
-        return Source(clip, info.duration, (info.height, info.width), int(frames * frame_bytes))
+        size = info.height, info.width
+        return Source(clip, info.duration, size, int(frames * frame_bytes), content_id(clip.path))
 
     with ThreadPoolExecutor(hardware.cores()) as pool:
         results = list(
@@ -53,7 +55,8 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
         )
     if empty := [name for name in listing.classes if name not in labels]:
         log.warning(f"Dropping {len(empty)} classes that have no videos: {some(empty)}.")
-    clips = assign_splits([source.clip for source in readable.values()], seed)
+    clips = [source.clip for source in readable.values()]
+    clips = assign_splits(group_copies(clips, [source.content_id for source in readable.values()]), seed)
     return Survey(
         [dataclasses.replace(readable[clip.name], clip=clip) for clip in clips],
         tuple(name for name in listing.classes if name in labels),

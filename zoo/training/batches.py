@@ -56,12 +56,14 @@ def augmented(
 def for_fit(
     records: Records, split: str, model: ActionModel, batch_size: int, augment: Augment | None, seed: int
 ) -> tf.data.Dataset:
-    if batch_size < 1:
-        raise ZooError(f"batch_size is {batch_size}, but it must be 1 or more.")
+    if not isinstance(batch_size, int) or batch_size < 1:
+        raise ZooError(f"batch_size is {batch_size}, but it must be a whole number, 1 or more.")
     clips = records.require(split)
     model.match_records(records.classes, records.short_side)
     labels = np.array(model.card.label_numbers([clip.label for clip in clips]), np.int32)
-    if all(clip.split == "train" for clip in clips):
+    if any(clip.split != "test" for clip in clips):
+        model.note_learning(clip.source for clip in clips)
+    if any(clip.split == "train" for clip in clips):
         recipe = model.blueprint.recipe
         stages = [stage for stage in (*recipe.stages, *(recipe.finetune or ())) if isinstance(stage, Stage)]
         augment = augment or (stages or [Stage()])[-1].augment

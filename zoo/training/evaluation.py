@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from zoo.errors import ZooError
 from zoo.exporters.graph import GraphRunner, batch_size, freeze
 from zoo.features.extraction import CentreFeatures
 from zoo.inference.predictor import Predictor
@@ -16,20 +15,20 @@ from zoo.records.manifest import Records, StoredClip
 from zoo.training.scores import full_scores
 
 
-def held_out_split(records: Records) -> str | None:
-    return next((split for split in ("test", "validation") if split in records.splits), None)
+def held_out_split(records: Records) -> str:
+    return next((split for split in ("test", "validation") if split in records.splits), "train")
+
+
+def unseen_clips(records: Records, learnt_from: frozenset[str]) -> list[StoredClip]:
+    return [clip for clip in records.index if clip.source not in learnt_from]
 
 
 def evaluate(
     model: ActionModel | Predictor,
     records: Records,
-    split: str | None,
+    clips: list[StoredClip],
     features: Callable[[str], CentreFeatures] | None = None,
 ) -> dict[str, Any]:
-    split = split or held_out_split(records)
-    if split is None:
-        raise ZooError(f"{records.path} has only training clips. To score those, pass --split train.")
-    clips = records.require(split)
     labels = model.card.label_numbers([clip.label for clip in clips])
     if isinstance(model, ActionModel) and (tap := model.frozen_tap()):
         cached = features(tap) if features else CentreFeatures(model, tap, records)
@@ -38,7 +37,9 @@ def evaluate(
         logits = np.concatenate([head(batch, training=False) for batch in cached.batches(clips)])
     else:
         logits = clip_logits(model, records, clips)
-    name = split if split == "all" else clips[0].split
+    splits = {clip.split for clip in clips}
+    whole = len(clips) == sum(records.splits[split] for split in splits)
+    name = splits.pop() if whole and len(splits) == 1 else "all" if clips == records.index else "unseen"
     return {"split": name, **full_scores(logits, labels, model.card.classes)}
 
 

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import keras
-import psutil
 import tensorflow as tf
 
+from zoo import hardware
 from zoo.errors import ZooError
 from zoo.progress import log
 
@@ -24,7 +24,7 @@ def clips_that_fit(network: keras.Model, precision: str) -> int:
         for output in outputs
     )
     per_clip = values * _COPIES * (2 if precision == "bfloat16" else 4)
-    return max(1, psutil.virtual_memory().available // 2 // per_clip)
+    return max(1, hardware.free_memory() // 2 // per_clip)
 
 
 class Stepper:
