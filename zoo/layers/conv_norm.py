@@ -7,7 +7,9 @@ import keras
 from keras import ops
 
 from zoo import errors
+from zoo.layers.convolution import Convolution
 from zoo.layers.shapes import Shape, Tensor
+from zoo.layers.tensorflow_kernels import batch_norm
 
 PADDINGS = ("same", "symmetric")
 
@@ -18,6 +20,8 @@ class ConvNorm(keras.layers.Layer):
 
     Unless it is learning its statistics, the layer folds them into the kernel and a bias. That leaves
     a sequence of operations that runtimes fuse into one, and gamma and beta still get gradients.
+    On clips, a window that spans only space or only time runs as a 2D convolution, as does every
+    window when training in bfloat16.
 
     Args:
         filters: the output channels. None makes the convolution depthwise, which is for images only.
@@ -81,37 +85,35 @@ class ConvNorm(keras.layers.Layer):
 
     def call(self, x: Tensor, shortcut: Tensor | None = None, training: bool | None = None) -> Tensor:
         learns_statistics = training and self.trainable and not self.frozen_statistics
-        y = self._with_batch_statistics(x) if learns_statistics else self._folded(x)
-        return self.activation(y if shortcut is None else y + shortcut)
-
-    def _folded(self, x: Tensor) -> Tensor:
-        gain, bias = self._gain_and_bias(self.moving_mean, self.moving_variance)
-        kernel = ops.multiply(self.kernel, gain if self.filters else ops.expand_dims(gain, -1))
+        kernel, bias = (self.kernel, None) if learns_statistics else self._folded()
+        strides = _per_axis(self.strides, x.shape)
+        asked = Convolution(x, ops.cast(kernel, self.compute_dtype), strides, self.padding == "symmetric")
+        # Some CPUs get Conv3D's bfloat16 gradient wrong, so such training never emits that operation.
+        avoid_3d = bool(training) and self.compute_dtype == "bfloat16"
+        actual = asked.on_images(always=avoid_3d) if len(x.shape) == 5 else asked
+        y = actual.run(depthwise=not self.filters)
         # Unlike `+`, ops.add emits the BiasAdd that fuses with a convolution.
-        return ops.add(self._convolve(x, kernel), ops.cast(bias, self.compute_dtype))
+        y = self._normalise(y) if bias is None else ops.add(y, ops.cast(bias, self.compute_dtype))
+        if shortcut is not None:
+            y = y + (shortcut if actual is asked else ops.reshape(shortcut, ops.shape(y)))
+        y = self.activation(y)
+        return y if actual is asked else ops.reshape(y, asked.output_shape())
 
-    def _with_batch_statistics(self, x: Tensor) -> Tensor:
-        y = ops.cast(self._convolve(x, self.kernel), self.variable_dtype)
-        mean, variance = ops.moments(y, axes=list(range(len(y.shape) - 1)))
-        for moving, seen in ((self.moving_mean, mean), (self.moving_variance, variance)):
-            moving.assign(moving * self.momentum + seen * (1 - self.momentum))
-        gain, bias = self._gain_and_bias(mean, variance)
-        return ops.cast(ops.add(y * gain, bias), self.compute_dtype)
-
-    def _gain_and_bias(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
-        gain = ops.rsqrt(variance + self.epsilon)
+    def _folded(self) -> tuple[Tensor, Tensor]:
+        """The kernel and the bias that include the moving statistics."""
+        gain = ops.rsqrt(self.moving_variance + self.epsilon)
         if self.scale:
             gain = self.gamma * gain
-        return gain, self.beta - mean * gain
+        kernel = ops.multiply(self.kernel, gain if self.filters else ops.expand_dims(gain, -1))
+        return kernel, self.beta - self.moving_mean * gain
 
-    def _convolve(self, x: Tensor, kernel: Tensor) -> Tensor:
-        window, strides = _per_axis(self.kernel_size, x.shape), _per_axis(self.strides, x.shape)
-        padding = "same"
-        if self.padding == "symmetric" and not all(map(_same_is_symmetric, x.shape[1:-1], window, strides)):
-            x = ops.pad(x, [(0, 0), *((size // 2, (size - 1) // 2) for size in window), (0, 0)])
-            padding = "valid"
-        convolve = ops.conv if self.filters else ops.depthwise_conv
-        return convolve(x, ops.cast(kernel, self.compute_dtype), strides, padding, "channels_last")
+    def _normalise(self, y: Tensor) -> Tensor:
+        beta = ops.convert_to_tensor(self.beta)
+        gamma = ops.convert_to_tensor(self.gamma) if self.scale else ops.ones_like(beta)
+        y, mean, variance = batch_norm(y, gamma, beta, self.epsilon)
+        for moving, seen in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(moving * self.momentum + seen * (1 - self.momentum))
+        return y
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         strides = _per_axis(self.strides, input_shape)
@@ -137,9 +139,3 @@ class ConvNorm(keras.layers.Layer):
 
 def _per_axis(value: int | tuple[int, ...], input_shape: Shape) -> tuple[int, ...]:
     return (value,) * (len(input_shape) - 2) if isinstance(value, int) else value
-
-
-def _same_is_symmetric(size: int | None, window: int, stride: int) -> bool:
-    """Whether `same` puts half the window before this axis, which saves padding a copy of the input."""
-    unvisited = stride - 1 if size is None else (size - 1) % stride
-    return max(window - 1 - unvisited, 0) // 2 == window // 2
