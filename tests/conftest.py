@@ -1,4 +1,6 @@
 import logging
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,3 +48,13 @@ def colour_records(colour_videos):
     import zoo
 
     return zoo.convert(colour_videos, colour_videos.with_name("records"))
+
+
+@pytest.fixture(scope="session")
+def i3d_weights(pytestconfig, tmp_path_factory, shared):
+    """A folder for `$ZOO_WEIGHTS` that holds I3D's `rgb_scratch`. Mark its tests `real`."""
+    cache = getattr(pytestconfig, "cache", None)
+    folder = cache.mkdir("weights") if cache else tmp_path_factory.mktemp("weights")
+    tool = shared / "tools" / "i3d_checkpoint.py"
+    subprocess.run([sys.executable, tool, folder / "rgb_scratch"], check=True)
+    return folder

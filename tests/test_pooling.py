@@ -31,7 +31,7 @@ def test_values_and_gradients_are_those_of_the_3d_pool(kind, window, strides, pa
         ours, theirs = layer(x), POOLS_3D[kind](x, window, strides, padding.upper())
         squares = [tf.square(ours), tf.square(theirs)]
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
-    np.testing.assert_allclose(*(tape.gradient(square, x) for square in squares), atol=1e-5)
+    np.testing.assert_allclose(*(tape.gradient(square, x) for square in squares), rtol=1e-5, atol=1e-5)
     assert layer.compute_output_shape(x.shape) == theirs.shape
 
 

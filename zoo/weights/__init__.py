@@ -1,7 +1,22 @@
 """Pretrained weights: where they come from, and reading their files."""
 
-from zoo.weights.fetching import fetch, skipped, skipping
+from zoo.weights.fetching import fetch, skipped, skipping, verify
+from zoo.weights.i3d_checkpoint import I3DCheckpoint
+from zoo.weights.kinetics400 import KINETICS_400
 from zoo.weights.pretrained import Pretrained
+from zoo.weights.tensors import TensorFile
 from zoo.weights.timm import TimmFile
+from zoo.weights.torch_file import TorchFile
 
-__all__ = ["Pretrained", "TimmFile", "fetch", "skipped", "skipping"]
+__all__ = [
+    "KINETICS_400",
+    "I3DCheckpoint",
+    "Pretrained",
+    "TensorFile",
+    "TimmFile",
+    "TorchFile",
+    "fetch",
+    "skipped",
+    "skipping",
+    "verify",
+]

@@ -9,29 +9,45 @@ class Pretrained:
 
     Attributes:
         name: what users call it, and its folder in `$ZOO_WEIGHTS`.
-        repo, file: where it is on Hugging Face.
-        sha256: the file's checksum. None where it is not known, and so is not checked.
-        mean, std: the scaling that it expects of RGB in [0, 1].
+        files: the names of its files.
+        sha256: the first file's checksum, or how it starts. None where it is not known.
+        mean, std: the scaling that it expects of each channel in [0, 1].
+        repo: where it is on Hugging Face.
+        url: the folder that its publisher serves it from, if it has no `repo`.
     """
 
     name: str
-    repo: str
-    file: str
+    files: tuple[str, ...]
     sha256: str | None
     licence: str
-    mean: tuple[float, float, float]
-    std: tuple[float, float, float]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    repo: str = ""
+    url: str = ""
 
 
 def _timm_imagenet(name: str, sha256: str | None) -> Pretrained:
     return Pretrained(
         name,
         repo=f"timm/{name}",
-        file="model.safetensors",
+        files=("model.safetensors",),
         sha256=sha256,
         licence="Apache-2.0",
         mean=(0.485, 0.456, 0.406),
         std=(0.229, 0.224, 0.225),
+    )
+
+
+def _i3d(name: str, channels: int, sha256: str | None = None) -> Pretrained:
+    return Pretrained(
+        name,
+        url="https://raw.githubusercontent.com/google-deepmind/kinetics-i3d/"
+        f"0667e889a5904b4dc122e0ded4c332f49f8df42c/data/checkpoints/{name}",
+        files=("model.ckpt.data-00000-of-00001", "model.ckpt.index"),
+        sha256=sha256,
+        licence="Apache-2.0",
+        mean=(0.5,) * channels,
+        std=(0.5,) * channels,
     )
 
 
@@ -44,4 +60,22 @@ RESNET50 = _timm_imagenet(
 RESNET101 = _timm_imagenet("resnet101.a1_in1k", None)
 MOBILENETV3 = _timm_imagenet(
     "mobilenetv3_large_100.ra_in1k", "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
+)
+I3D = {
+    weights.name: weights
+    for weights in (
+        _i3d("rgb_scratch", 3, "40cda3a73eba49c7cec1b125cf2197c122a1c4e08a50031b91889e9be252d1ac"),
+        _i3d("rgb_imagenet", 3),
+        _i3d("flow_scratch", 2),
+        _i3d("flow_imagenet", 2),
+    )
+}
+R2PLUS1D = Pretrained(
+    "r2plus1d_18",
+    url="https://download.pytorch.org/models",
+    files=("r2plus1d_18-91a641e6.pth",),
+    sha256="91a641e6",
+    licence="BSD-3-Clause",
+    mean=(0.43216, 0.394666, 0.37645),
+    std=(0.22803, 0.22145, 0.216989),
 )

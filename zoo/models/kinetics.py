@@ -1,0 +1,90 @@
+"""What the 3D networks with Kinetics-400 weights share: loading, the classifier and the recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import KerasTensor
+
+from zoo.layers import ConvNorm
+from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.video.views import Augment
+from zoo.weights import KINETICS_400, TensorFile
+
+_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
+
+
+@dataclass(frozen=True)
+class KineticsNet:
+    """Makes the layers that have weights, under their publisher's names.
+
+    Attributes:
+        pretrained: freeze the body and its statistics, and draw no random kernels for it.
+        file: where the weights come from, if they are loaded now.
+        norm_options: what every `ConvNorm` of the network is given.
+    """
+
+    pretrained: bool
+    file: TensorFile | None
+    norm_options: dict[str, Any]
+
+    def conv_norm(
+        self,
+        x: KerasTensor,
+        module: str,
+        filters: int,
+        kernel_size: int | Sequence[int] = 1,
+        strides: int | Sequence[int] = 1,
+        *,
+        norm: str | None = None,
+        activation: str | None = "relu",
+        shortcut: KerasTensor | None = None,
+    ) -> KerasTensor:
+        layer = ConvNorm(
+            filters,
+            kernel_size,
+            strides,
+            activation=activation,
+            frozen_statistics=self.pretrained,
+            kernel_initializer="zeros" if self.pretrained else "he_normal",
+            # A residual block that starts as its shortcut trains more steadily from random weights.
+            gamma_initializer="ones" if shortcut is None else "zeros",
+            name=module.replace(".", "_").replace("/", "_"),
+            **self.norm_options,
+        )
+        y = layer(x, shortcut=shortcut)
+        if self.file:
+            self.file.load(layer, module, norm)
+        layer.trainable = not self.pretrained
+        return y
+
+    def classify(
+        self, features: KerasTensor, module: str, classes: Sequence[str], dropout: float
+    ) -> KerasTensor:
+        """The logits: from the file's classifier for Kinetics-400's classes, in any order, else a new one."""
+        small = keras.initializers.RandomNormal(stddev=0.01)
+        layer = keras.layers.Dense(len(classes), kernel_initializer=small, name="classifier")
+        logits = layer(keras.layers.Dropout(dropout, name="dropout")(features))
+        if self.file:
+            self.file.require_all_used(but=module)
+            if set(classes) == set(KINETICS_400):
+                self.file.load(layer, module)
+                order = [KINETICS_400.index(name) for name in classes]
+                layer.set_weights([value[..., order] for value in layer.get_weights()])
+        return logits
+
+    def recipe(self, augment: Augment = _AUGMENT) -> Recipe:
+        if not self.pretrained:
+            return Recipe((Stage(batch_size=8, augment=augment),))
+        probe = Probe("features", "classifier")
+        finetune = Stage(
+            "finetune",
+            unfreeze=True,
+            epochs=10,
+            batch_size=8,
+            learning_rate=1e-4,
+            clip_norm=1,
+            augment=augment,
+        )
+        return Recipe((probe,), finetune=(probe, finetune))
