@@ -13,7 +13,7 @@ from zoo.weights.tensors import StateDict
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
-_DTYPES = {
+_DTYPES: dict[str, np.dtype] = {
     "HalfStorage": np.dtype("<f2"),
     "FloatStorage": np.dtype("<f4"),
     "DoubleStorage": np.dtype("<f8"),
@@ -29,7 +29,7 @@ class TorchFile(StateDict):
             tensors = read_state_dict(path)
         except Exception as error:  # a damaged pickle can raise nearly anything
             raise ZooError(
-                f"Cannot read {path} as a PyTorch state dict ({error or type(error).__name__}). "
+                f"Cannot read {path} as a PyTorch state dict ({str(error) or type(error).__name__}). "
                 f"Replace it with a whole copy of torchvision's file for {network}, "
                 "or with one written by torch.save(model.state_dict(), path)."
             ) from error
