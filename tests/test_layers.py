@@ -8,6 +8,9 @@ from scipy.special import softmax
 
 from zoo.errors import ZooError
 from zoo.layers import Consensus, ConvNorm, FoldTime, NonLocal, NormalizePixels, UnfoldTime
+from zoo.layers.convolution import Convolution
+from zoo.layers.patches import PixelPatches
+from zoo.layers.tensorflow_kernels import batch_norm
 
 
 def noise(*shape, seed=0):
@@ -50,6 +53,9 @@ def stock_layers(ours, x, *convolution):
         ("Conv2D", (3, 8, 7, 4), {"filters": 5, "kernel_size": 3, "strides": 2}),
         ("DepthwiseConv2D", (3, 8, 7, 4), {"kernel_size": 3}),
         ("Conv3D", (2, 4, 6, 6, 3), {"filters": 5, "kernel_size": (3, 1, 1), "strides": (2, 1, 1)}),
+        ("Conv3D", (2, 5, 6, 6, 3), {"filters": 5, "kernel_size": (1, 3, 3), "strides": 2}),
+        ("Conv3D", (2, 4, 6, 6, 3), {"filters": 5, "kernel_size": 3}),
+        ("Conv2D", (3, 8, 1, 4), {"filters": 5, "kernel_size": 3, "strides": 2}),
     ],
 )
 def test_conv_norm_matches_keras_layers(kind, shape, options, training):
@@ -80,21 +86,68 @@ def test_frozen_statistics_are_used_in_training_and_never_move(options):
     assert_all_close(layer.get_weights(), before, atol=0)
 
 
-def test_the_shortcut_is_added_before_the_activation():
-    x, shortcut = noise(2, 5, 5, 3), noise(2, 5, 5, 4)
+@pytest.mark.parametrize("grid", [(2, 5, 5), (2, 3, 5, 5)])
+def test_the_shortcut_is_added_before_the_activation(grid):
+    x, shortcut = noise(*grid, 3), noise(*grid, 4)
     linear, rectified = randomised(ConvNorm(4), x), randomised(ConvNorm(4, activation="relu"), x)
     assert_all_close([rectified(x, shortcut=shortcut)], [np.maximum(linear(x) + shortcut, 0)])
 
 
-def test_folded_conv_norm_traces_to_the_sequence_that_fuses():
-    x = noise(2, 8, 8, 3)
-    layer = randomised(ConvNorm(4, 3, padding="symmetric", activation="relu"), x)
+@pytest.mark.parametrize(
+    ("window", "last"),
+    [
+        ((3, 3), ["Relu", "BiasAdd", "Conv2D"]),
+        ((1, 3, 3), ["Reshape", "Relu", "BiasAdd", "Conv2D", "Reshape"]),
+        ((3, 1, 1), ["Reshape", "Relu", "BiasAdd", "Conv2D", "Reshape"]),
+        ((3, 3, 3), ["Relu", "BiasAdd", "Conv3D"]),
+    ],
+)
+def test_folded_conv_norm_traces_to_the_sequence_that_fuses(window, last):
+    x = noise(2, *[8] * len(window), 3)
+    layer = randomised(ConvNorm(4, window, padding="symmetric", activation="relu"), x)
     node = tf.function(layer).get_concrete_function(x).outputs[0].op
     chain = []
     while node.inputs:
         node = node.inputs[0].op
         chain.append(node.type)
-    assert chain[:-1] == ["Relu", "BiasAdd", "Conv2D"]
+    assert chain[:-1] == last
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("strides", [(1, 1, 1), (2, 2, 2), (2, 1, 1), (1, 2, 2)])
+@pytest.mark.parametrize("window", [(1, 1, 1), (1, 3, 3), (3, 1, 1), (2, 4, 4), (7, 3, 3)])
+def test_a_convolution_on_images_equals_conv3d_at_any_length(window, strides, symmetric):
+    kernel = tf.constant(noise(*window, 3, 4))
+
+    @tf.function(input_signature=[tf.TensorSpec((None, None, 6, 5, 3))], autograph=False)
+    def on_images(x):
+        asked = Convolution(x, kernel, strides, symmetric)
+        return tf.reshape(asked.on_images(always=True).run(), asked.output_shape())
+
+    for frames in (1, 4, 5):
+        x = noise(2, frames, 6, 5, 3)
+        if symmetric and window == (2, 4, 4):  # an even window has one more step before it than after
+            padded = np.pad(x, [(0, 0), (1, 0), (2, 1), (2, 1), (0, 0)])
+        else:
+            padded = np.pad(x, [(0, 0), *((size // 2,) * 2 for size in window), (0, 0)]) if symmetric else x
+        expected = tf.nn.conv3d(padded, kernel, (1, *strides, 1), "VALID" if symmetric else "SAME")
+        assert_all_close([on_images(x)], [expected])
+
+
+def test_the_portable_batch_norm_equals_the_fused_one(monkeypatch):
+    x, gamma, beta = (tf.constant(value) for value in (noise(2, 3, 4, 4, 5) + 1, *noise(2, 5)))
+    fused = batch_norm(x, gamma, beta, 1e-3)
+    monkeypatch.setattr(keras.backend, "backend", lambda: "jax")
+    assert_all_close(batch_norm(x, gamma, beta, 1e-3), fused)
+
+
+def test_patches_hold_their_pixels_in_order_and_grey_beyond_the_edge():
+    clips = np.random.default_rng(0).integers(0, 256, (2, 3, 8, 6, 3), "uint8")
+    patches = PixelPatches((2, 4, 4))(clips)
+    padded = np.pad(clips / 128 - 1, [(0, 0), (0, 1), (0, 0), (0, 2), (0, 0)])
+    expected = padded.reshape(2, 2, 2, 2, 4, 2, 4, 3).transpose(0, 1, 3, 5, 2, 4, 6, 7)
+    assert patches.shape == (2, 2, 2, 2, 96)
+    np.testing.assert_allclose(patches, expected.reshape(patches.shape))
 
 
 def non_local_by_numpy(video, theta, phi, g, w_z):
@@ -164,6 +217,8 @@ def test_time_folds_video_by_video_and_unfolds_again():
 LAYERS = [
     (lambda: ConvNorm(4, (3, 5), 2, padding="symmetric", activation="hard_silu", epsilon=0.1), (4, 6, 6, 3)),
     (lambda: ConvNorm(None, 3, scale=False, frozen_statistics=True), (4, 6, 6, 3)),
+    (lambda: ConvNorm(4, 3, 2), (2, 4, 6, 6, 3)),
+    (lambda: PixelPatches((2, 4, 4)), (2, 3, 8, 8, 3)),
     (lambda: NonLocal(2, piece_entries=64), (4, 4, 4, 4)),
     (lambda: Consensus("weighted"), (2, 3, 4)),
     (lambda: NormalizePixels((0.4, 0.5, 0.6), (0.1, 0.2, 0.3)), (2, 3)),

@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from zoo.layers.shapes import Tensor
-
 __all__ = ["Cosine", "MultiKernelMMD"]
+
+Tensor = Any  # each backend has its own class
 
 # A vector with a smaller squared length has no direction.
 _NEGLIGIBLE = 1e-12

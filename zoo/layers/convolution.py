@@ -20,12 +20,15 @@ class Convolution(NamedTuple):
         return tuple(self.kernel.shape[:-2])
 
     def run(self, depthwise: bool = False) -> Tensor:
-        x, padding = self.x, "same"
+        x, strides, padding = self.x, self.strides, "same"
+        if x.shape[-2] == 1 and not depthwise:
+            # Striding across one column changes nothing, but corrupts oneDNN's bfloat16 gradient.
+            strides = (*strides[:-1], 1)
         if self.symmetric and not all(map(_same_is_symmetric, x.shape[1:-1], self.window, self.strides)):
             x = ops.pad(x, [(0, 0), *((size // 2, (size - 1) // 2) for size in self.window), (0, 0)])
             padding = "valid"
         convolve = ops.depthwise_conv if depthwise else ops.conv
-        return convolve(x, self.kernel, self.strides, padding, "channels_last")
+        return convolve(x, self.kernel, strides, padding, "channels_last")
 
     def output_shape(self) -> Shape:
         batch, *sizes, _ = ops.shape(self.x)
