@@ -18,8 +18,8 @@ from zoo.video import views
 GOLDEN = Path(__file__).parents[1] / "tfrecords" / "golden"
 
 
-def read(records, looks, spec):
-    return np.concatenate(list(pipeline.batches(records, looks, spec, 4)))
+def read(looks, spec):
+    return np.concatenate(list(pipeline.batches(looks, spec, 4)))
 
 
 def contents(folder):
@@ -47,7 +47,7 @@ def test_plain_tensorflow_reads_every_clip(colour_records):
 def test_version_1_still_opens():
     records = zoo.Records(GOLDEN / "v1")
     spec = zoo.InputSpec(frames=2, size=(8, 8))
-    frames = read(records, pipeline.centre_looks(records.index, spec), spec)
+    frames = read(pipeline.centre_looks(records.index, spec), spec)
     assert records.splits == {"train": 2, "validation": 2, "test": 2}
     expected = [{"blue": (40, 40, 200), "red": (200, 40, 40)}[clip.label] for clip in records.index]
     np.testing.assert_allclose(frames.mean((1, 2, 3)), expected, atol=12)
@@ -83,7 +83,7 @@ def test_records_and_files_give_the_same_clip(tmp_path, monkeypatch, interval):
     from_file = zoo.Predictor(zoo.ModelCard("any", ("a", "b"), {"frames": spec}), None).read(
         tmp_path / "in/a/a.mp4"
     )
-    from_records = read(records, pipeline.centre_looks(records.index[:1], spec), spec)[0]
+    from_records = read(pipeline.centre_looks(records.index[:1], spec), spec)[0]
     np.testing.assert_allclose(from_records, from_file, atol=2)
     assert len(np.unique(from_file)) > 2
     if interval == 2.0:
@@ -101,14 +101,12 @@ def test_tensorflow_and_opencv_resize_alike(shape):
 def test_a_view_is_cropped_recoloured_and_flipped(colour_records):
     clip, spec = colour_records.index[0], zoo.InputSpec(1, (16, 16))
     whole = views.View(np.array([0.1]), (0, 0, 32, 48))
-    source = read(colour_records, [(clip, whole)], zoo.InputSpec(1, (32, 48)))[0, :, 8:24, 16:32].astype(
-        float
-    )
+    source = read([(clip, whole)], zoo.InputSpec(1, (32, 48)))[0, :, 8:24, 16:32].astype(float)
     view = views.View(np.array([0.1]), (8, 16, 16, 16), flip=True, colour=(0.9, 1.2, 0.5))
     grey = source @ [[0.299], [0.587], [0.114]]
     expected = 0.9 * (source.mean() + 1.2 * (grey + 0.5 * (source - grey) - source.mean()))
     # Decoding only the crop smooths the colours of its outer columns differently.
-    got = read(colour_records, [(clip, view)], spec)[0]
+    got = read([(clip, view)], spec)[0]
     np.testing.assert_allclose(got[:, :, 1:-1], expected[:, :, -2:0:-1], atol=1)
 
 
@@ -193,11 +191,11 @@ def test_a_job_too_big_for_the_disk_is_refused(videos, tmp_path, monkeypatch):
 
 def test_a_damaged_shard_is_named(videos, tmp_path):
     records = zoo.convert(videos, tmp_path / "out")
-    shard, spec = records.path / records.index[1].shard, zoo.InputSpec(1, (8, 8))
+    shard, spec = Path(records.index[1].shard), zoo.InputSpec(1, (8, 8))
     data = shard.read_bytes()
     shard.write_bytes(data[:500] + bytes(20) + data[520:])
     with pytest.raises(zoo.ZooError, match=shard.name):
-        read(records, pipeline.centre_looks(records.index, spec), spec)
+        read(pipeline.centre_looks(records.index, spec), spec)
     shard.write_bytes(data[:500])
     with pytest.raises(zoo.ZooError, match=shard.name):
         zoo.Records(records.path)

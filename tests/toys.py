@@ -45,3 +45,17 @@ def toy_frozen(classes):
         taps={"features": "pool"},
         recipe=zoo.Recipe((zoo.Probe("features", "classifier"),)),
     )
+
+
+@zoo.architecture("toy-tapped")
+def toy_tapped(num_classes, size=16, frames=4, width=8):
+    """A student or a teacher. Its tap `pixels` is its input, so that a test can see what it was shown."""
+    clips = keras.Input((None, size, size, 3), dtype="uint8")
+    x = keras.layers.Rescaling(1 / 255, name="pixels")(clips)
+    x = ConvNorm(width, (1, 3, 3), (1, 2, 2), activation="relu", frozen_statistics=True, name="middle")(x)
+    x = keras.layers.GlobalAveragePooling3D(name="features")(x)
+    return zoo.Blueprint(
+        keras.Model(clips, keras.layers.Dense(num_classes, name="classifier")(x)),
+        zoo.InputSpec(frames, (size, size)),
+        taps={name: name for name in ("pixels", "middle", "features")},
+    )

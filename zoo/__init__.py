@@ -15,15 +15,15 @@ _HOMES = {
     "api": ("convert", "dataset", "evaluate", "save", "train"),
     "card": ("InputSpec", "ModelCard"),
     "inference.predictor": ("Prediction", "Predictor", "load"),
-    "models.assembly": ("build",),
     "models.blueprint": ("Blueprint",),
     "models.catalogue": ("architecture", "list_models"),
-    "models.recipe": ("Probe", "Recipe", "Stage"),
+    "models.recipe": ("Probe", "Recipe", "Stage", "Teaching"),
+    "objectives.building": ("build",),
     "records.manifest": ("Records",),
     "video.views": ("Augment",),
 }
 _NAMES = {name: module for module, names in _HOMES.items() for name in names}
-_MODULES = ("layers", "registry", "video")
+_MODULES = ("layers", "losses", "registry", "video")
 __all__ = ["ZooError", *_NAMES, *_MODULES]
 
 

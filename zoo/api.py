@@ -11,18 +11,21 @@ import tensorflow as tf
 
 from zoo import registry, storage
 from zoo.errors import ZooError, some
-from zoo.exporters.version import register
+from zoo.exporters.version import check_name, register
 from zoo.inference.predictor import Predictor, load
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
-from zoo.models.assembly import build
+from zoo.objectives.building import build
+from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip
-from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion
-from zoo.training import batches, evaluation
+from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion, unlabelled_clips
+from zoo.training import evaluation
+from zoo.training.fitting import for_fit
+from zoo.training.lessons import teacher_features
 from zoo.training.runner import Run
-from zoo.training.settings import SETTINGS, plan_stages
+from zoo.training.settings import SETTINGS, plan_stages, taught_stages
 from zoo.video.views import Augment
 
 Data = Records | storage.PathLike
@@ -59,16 +62,23 @@ def dataset(
     *,
     batch_size: int = 8,
     augment: Augment | None = None,
+    unlabelled: Data | None = None,
     seed: int = 0,
 ) -> tf.data.Dataset:
     """Batches of (frames, label) for `model.fit`, with labels matched to the model's classes by name.
 
     The training split is shuffled and augmented anew each epoch. The others give centre views in order.
+    For a taught model, training targets are a dict of the label and the teacher's features, which are
+    cached first, and `unlabelled` adds a folder or records of videos to learn those from.
 
     >>> model.fit(zoo.dataset(records, "train", model), validation_data=zoo.dataset(records, "val", model))
     """
     records = records if isinstance(records, Records) else Records(records)
-    return batches.for_fit(records, split, _built(model), batch_size, augment, seed)
+    clips = records.require(split)
+    _built(model).match_records(records.classes, records.short_side)
+    _require_teacher(model, unlabelled)
+    extra = unlabelled_clips(unlabelled, records) if unlabelled else []
+    return for_fit(model, clips, extra, batch_size, augment, seed)
 
 
 def train(
@@ -77,6 +87,8 @@ def train(
     name: str | None = None,
     *,
     weights: storage.PathLike | None = "default",
+    teacher: storage.PathLike | None = None,
+    unlabelled: Data | None = None,
     finetune: bool = False,
     refit: bool = False,
     seed: int = 0,
@@ -90,13 +102,15 @@ def train(
     Args:
         data: records, or whatever `zoo.convert` takes.
         name: the name to register. By default, that of the data.
+        teacher: a model to learn from, as in `zoo.build`.
+        unlabelled: a folder or records of more videos, from which only the teacher teaches.
         finetune: train the backbone too.
         refit: after choosing settings, train again on the training and validation clips together.
-        **options: those of `zoo.convert`, the builder's, and the recipe's settings, such as `epochs`.
+        **options: those of `zoo.convert` and `zoo.build`, and the recipe's settings, such as `epochs`.
     """
     options = {key: value for key, value in options.items() if value is not None}
     name = _default_name(data) if name is None else name
-    registry.check_name(name)
+    check_name(name)
     catalogue.default_options(model)
     if not 0 <= seed < 2**32:
         raise ZooError(f"seed is {seed}, but it must be from 0 to {2**32 - 1}.")
@@ -105,11 +119,20 @@ def train(
     # The model comes before the conversion, so that a wrong option or absent weights fail at once.
     settings = _take(options, SETTINGS)
     keras.utils.set_random_seed(seed)
-    network = build(model, source.classes, weights, precision=precision, **options)
+    network = build(model, source.classes, weights, teacher=teacher, precision=precision, **options)
     stages = plan_stages(network.blueprint.recipe, finetune, settings)
+    _require_teacher(network, unlabelled)
+    features, taught = None, {}
+    if isinstance(network, TaughtModel):
+        stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
+        taught = {
+            "teacher": str(network.lesson.teacher),
+            "teaching": dataclasses.asdict(network.lesson.teaching),
+        }
     records = source.run() if isinstance(source, Conversion) else source
     network.match_records(records.classes, records.short_side)
-    run = Run(network, records, stages, name=name, seed=seed, refit=refit)
+    extra = unlabelled_clips(unlabelled, records) if unlabelled else []
+    run = Run(network, records, stages, name=name, seed=seed, refit=refit, teacher=features, unlabelled=extra)
     if untaught := set(records.classes) - {clip.label for clip in run.train}:
         log.warning(
             f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
@@ -117,15 +140,16 @@ def train(
     with run.finished() as outcomes:
         scored = records.clips(evaluation.held_out_split(records))
         metrics = evaluation.evaluate(network, records, scored, run.features)
-        metrics["epochs"] = outcomes[len(stages) - 1].epochs
+        metrics["epochs"] = run.epochs()
         fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
         metrics["held_out"] = not _warn_if_seen(scored, fitted.union(network.learnt_from or ()))
-        network.note_learning(clip.source for clip in run.train + run.validation)
+        network.note_learning(clip.source for clip in run.train + run.validation + extra)
         training = {
             "data": str(storage.local_path(data)),
             "seed": seed,
             "precision": network.precision,
             "refit": refit,
+            **taught,
             "recipe": [dataclasses.asdict(stage) for stage in stages],
             "stages": [dataclasses.asdict(outcome) for outcome in outcomes],
         }
@@ -183,6 +207,13 @@ def _built(model: Any) -> ActionModel:
             f"{model!r} has no card. Make it with zoo.build, after adding your own with @zoo.architecture."
         )
     return model
+
+
+def _require_teacher(model: ActionModel, unlabelled: Data | None) -> None:
+    if unlabelled and not isinstance(model, TaughtModel):
+        raise ZooError(
+            "Only a teacher can teach from unlabelled videos. Name a --teacher, or leave them out."
+        )
 
 
 def _warn_if_seen(clips: list[StoredClip], learnt_from: Container[str]) -> bool:

@@ -23,7 +23,8 @@ def require_between(settings: object, **limits: tuple[float, float]) -> None:
     for name, (least, most) in limits.items():
         value = getattr(settings, name)
         whole = type(getattr(type(settings), name)) is int
-        if not isinstance(value, numbers.Integral if whole else numbers.Real) or not least <= value <= most:
+        kind = numbers.Integral if whole else numbers.Real
+        if not (isinstance(value, kind) and least <= float(value) <= most):
             wanted = f"{least:g} or more" if math.isinf(most) else f"from {least:g} to {most:g}"
             raise ZooError(f"{name} is {value!r}, but it must be {'a whole number, ' * whole}{wanted}.")
 

@@ -1,17 +1,16 @@
 from typing import Any
 
 import zoo
-from zoo import registry
 from zoo.cli import output, shared
 from zoo.cli.command import Command
 
 
 def evaluate(flags: dict[str, Any], model: str, data: str) -> None:
     """Score a model on records or labelled videos."""
-    version = str(registry.find(model))
     shared.start_tensorflow()
     as_json = flags.pop("json", False)
-    output.print_scores(version, zoo.evaluate(version, data, **flags), as_json)
+    predictor = zoo.load(model, flags.pop("precision", "auto"))
+    output.print_scores(str(predictor.version or model), zoo.evaluate(predictor, data, **flags), as_json)
 
 
 command = Command(

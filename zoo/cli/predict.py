@@ -2,7 +2,6 @@ import sys
 from typing import Any
 
 import zoo
-from zoo import registry
 from zoo.cli import output, shared
 from zoo.cli.command import Command
 from zoo.errors import ZooError
@@ -12,9 +11,8 @@ def predict(flags: dict[str, Any], video: str, *more: str) -> None:
     """Label video files, or folders of frames. One that cannot be read does not stop the others."""
     if "model" not in flags:
         raise ZooError("Name the model with --model. `zoo registry list` shows those that you have.")
-    version = str(registry.find(flags["model"]))
     shared.start_tensorflow()
-    predictor = zoo.load(version, flags.get("precision", "auto"))
+    predictor = zoo.load(flags["model"], flags.get("precision", "auto"))
     videos, failures = (video, *more), 0
     for path, result in zip(videos, predictor.predict_many(videos, flags.get("top_k", 5)), strict=True):
         if isinstance(result, ZooError):
@@ -33,6 +31,9 @@ def predict(flags: dict[str, Any], video: str, *more: str) -> None:
 command = Command(
     "zoo predict VIDEO... --model M",
     predict,
-    {"model": (str, "a name, NAME:VERSION or a version's path"), "top_k": (int, "how many labels (5)")},
+    {
+        "model": (str, "a name, NAME:VERSION, a version's path, or a pretrained model such as i3d"),
+        "top_k": (int, "how many labels (5)"),
+    },
     *(shared.PRECISION, shared.JSON),
 )

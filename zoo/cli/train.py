@@ -18,9 +18,22 @@ BUILDER: Flags = {
     "backbone": (str, "resnet18, resnet50, resnet101 or mobilenetv3"),
     "frames": (int, "frames in a clip"),
     "size": (int, "their height and width"),
+    "width": (float, "a factor for the channels of mdn"),
     "consensus": (str, "average, max or weighted"),
     "non_local": (str, "non-local blocks: 1, 2, 4, 8, or one stage from res2 to res5"),
     "option": (list, "any other option of the builder, as NAME=VALUE; may be repeated"),
+}
+TEACHER: Flags = {
+    "teacher": (str, "i3d, i3d:WEIGHTS, r2plus1d, a registered version, or none (none)"),
+    "unlabelled": (str, "a folder or records of more videos, from which only the teacher teaches"),
+    "views": (int, "how many fixed views of each clip the teacher sees"),
+    "teacher_size": (int, "the side of the teacher's frames (its own)"),
+    "taps": (str, "the taps that the cosine compares, with commas between"),
+    "cosine": (float, "the weight of each tap's cell cosine"),
+    "mmd": (float, "the weight of the MMD between output features"),
+    "soft_labels": (float, "the weight of the teacher's class probabilities"),
+    "standardise": (bool, "standardise the teacher's channels; --nostandardise does not"),
+    "progressive": (bool, "switch on the cosine, the MMD and the labels one after another"),
 }
 RECIPE: Flags = {
     "epochs": (int, "the most epochs of the recipe's last stage"),
@@ -66,5 +79,5 @@ def _option(text: str) -> tuple[str, Any]:
 command = Command(
     "zoo train DATA [--model M] [--name N] [--annotations PATH] [--finetune]",
     train,
-    *(RUN, BUILDER, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
+    *(RUN, BUILDER, TEACHER, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
 )

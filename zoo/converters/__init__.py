@@ -4,5 +4,6 @@ from zoo.converters.formats import FORMATS, list_clips
 from zoo.converters.listing import Clip, Listing
 from zoo.converters.split_names import canonical_split
 from zoo.converters.splitting import assign_splits
+from zoo.converters.unlabelled import list_unlabelled
 
-__all__ = ["FORMATS", "Clip", "Listing", "assign_splits", "canonical_split", "list_clips"]
+__all__ = ["FORMATS", "Clip", "Listing", "assign_splits", "canonical_split", "list_clips", "list_unlabelled"]

@@ -9,10 +9,18 @@ import numpy as np
 from zoo import registry, storage
 from zoo.errors import ZooError
 from zoo.exporters import saved_model
+from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
 
 
+def check_name(name: str) -> None:
+    registry.check_name(name)
+    if catalogue.own_classes(name.lower()):
+        raise ZooError(f"{name!r} is the name of a pretrained model. Choose another, such as my-{name}.")
+
+
 def register(model: ActionModel, name: str, metrics: dict[str, Any]) -> registry.Version:
+    check_name(name)
     for weight in model.weights:
         if not np.isfinite(weight.numpy()).all():
             raise ZooError(

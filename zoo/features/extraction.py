@@ -1,33 +1,34 @@
 """Frozen features of stored clips, each computed once."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from zoo import storage
+from zoo.card import InputSpec
 from zoo.errors import ZooError
 from zoo.exporters.graph import GraphRunner, batch_size, freeze
 from zoo.features.cache import Entry
 from zoo.models.action_model import ActionModel
 from zoo.progress import bar, log
 from zoo.records import pipeline
-from zoo.records.manifest import Records, StoredClip
+from zoo.records.manifest import StoredClip
 from zoo.video.views import View
 
 
 class Features:
-    """A model's taps, as they are now, for any view of any clip. They are stored in half precision."""
+    """A network's named outputs, as they are now, for any view of any clip, kept in half precision."""
 
-    def __init__(self, model: ActionModel, taps: Sequence[str], records: Records, precision: str) -> None:
-        self._records, self._spec, self._precision = records, model.spec, precision
-        self.shapes = {tap: model.tap(tap).shape[1:] for tap in taps}
-        self._graph = freeze(
-            keras.Model(model.input, {tap: model.tap(tap) for tap in taps}), model.spec, dict
-        )
-        self.key = storage.fingerprint(self._graph.digest(), dataclasses.asdict(model.spec), precision)
+    def __init__(self, network: keras.Model, spec: InputSpec, precision: str) -> None:
+        self._spec, self._precision = spec, precision
+        self._graph = freeze(network, spec, dict)
+        self.shapes = {
+            name: tuple(tf.TensorShape(info.tensor_shape)[1:]) for name, info in self._graph.outputs.items()
+        }
+        self.key = storage.fingerprint(self._graph.digest(), spec.shape, precision)
         self._entry = Entry(self.key)
 
     def compute(self, looks: Sequence[pipeline.Look]) -> None:
@@ -41,7 +42,7 @@ class Features:
         runner = GraphRunner(self._graph, self._precision)
         items = iter(missing)
         with bar(None, "Features", total=len(missing), unit="view") as progress:
-            for frames in pipeline.batches(self._records, list(missing.values()), self._spec, batch_size()):
+            for frames in pipeline.batches(list(missing.values()), self._spec, batch_size()):
                 for values in zip(*runner.run(frames, list(self.shapes)), strict=True):
                     self._entry.write(next(items), dict(zip(self.shapes, map(_halve, values), strict=True)))
                 progress.update(len(frames))
@@ -53,9 +54,11 @@ class Features:
 class CentreFeatures:
     """One tap's values for the test view of each clip."""
 
-    def __init__(self, model: ActionModel, tap: str, records: Records) -> None:
+    def __init__(self, model: ActionModel, tap: str) -> None:
         self._tap, self._spec = tap, model.spec
-        self._features = Features(model, [tap], records, model.precision)
+        self._features = Features(
+            keras.Model(model.input, {tap: model.tap(tap)}), model.spec, model.precision
+        )
         self.shape = self._features.shapes[tap]
 
     def compute(self, clips: Sequence[StoredClip]) -> None:

@@ -83,12 +83,16 @@ class Predictor:
 
 
 def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
-    """Open a model for prediction: `gym`, `gym:3`, or the path of a version.
+    """Open a model for prediction: `gym`, `gym:3`, the path of a version, or a pretrained one such as `i3d`.
 
-    It runs the version's SavedModel, so it needs none of the code that built the network.
+    A version runs from its SavedModel, so it needs none of the code that built the network.
     """
-    version = registry.find(model)
-    card = version.card
     from zoo.exporters import graph, saved_model
+    from zoo.models import assembly, catalogue
 
-    return Predictor(card, graph.GraphRunner(saved_model.read(version.path), precision), version)
+    name, _, weights = str(model).partition(":")
+    if not registry.exists(model) and catalogue.own_classes(name):
+        built = assembly.build(name, weights=weights or "default", precision=precision)
+        return Predictor(built.card, graph.GraphRunner(graph.freeze(built, built.spec), precision))
+    version = registry.find(model)
+    return Predictor(version.card, graph.GraphRunner(saved_model.read(version.path), precision), version)

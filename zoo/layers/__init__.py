@@ -2,6 +2,7 @@
 
 from zoo.layers.consensus import Consensus
 from zoo.layers.conv_norm import ConvNorm
+from zoo.layers.grid import PoolToGrid
 from zoo.layers.non_local import NonLocal
 from zoo.layers.pixels import NormalizePixels
 from zoo.layers.pooling import ClipPool
@@ -15,6 +16,7 @@ __all__ = [
     "FoldTime",
     "NonLocal",
     "NormalizePixels",
+    "PoolToGrid",
     "SoftRoot",
     "UnfoldTime",
 ]

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import keras
 
 from zoo.card import InputSpec, ModelCard
 from zoo.errors import unknown
+from zoo.layers.precision import safe_precision
 from zoo.models.blueprint import Blueprint
 
 
@@ -39,15 +39,24 @@ class ActionModel(keras.Model):
             raise unknown(f"tap of {self.card.architecture}", name, self.blueprint.taps)
         return self.get_layer(self.blueprint.taps[name]).output
 
+    def tap_shapes(self, spec: InputSpec) -> dict[str, tuple[int, ...]]:
+        """Each tap's shape for one clip. The network's own shapes may leave time open."""
+        if not self.blueprint.taps:
+            return {}
+        taps = keras.Model(self.input, {name: self.tap(name) for name in self.blueprint.taps})
+        outputs = taps.compute_output_spec(keras.KerasTensor((None, *spec.shape), "uint8"))
+        return {name: output.shape[1:] for name, output in outputs.items()}
+
     def frozen_tap(self) -> str | None:
-        """The last tap before which nothing trains."""
-        taps = reversed(self.blueprint.taps)
-        return next(
-            (tap for tap in taps if not keras.Model(self.input, self.tap(tap)).trainable_weights), None
-        )
+        """The last tap before which there are weights, and none that trains."""
+        for tap in reversed(self.blueprint.taps):
+            before = keras.Model(self.input, self.tap(tap))
+            if before.weights and not before.trainable_weights:
+                return tap
+        return None
 
     def after(self, tap: str) -> keras.Model:
-        return keras.Model(self.tap(tap), self.output)
+        return keras.Model(self.tap(tap), self.blueprint.network.outputs[0])
 
     def note_learning(self, sources: Iterable[str]) -> None:
         self.learnt_from = frozenset(sources).union(self.learnt_from or ())
@@ -61,24 +70,15 @@ class ActionModel(keras.Model):
 
     @contextlib.contextmanager
     def in_precision(self) -> Iterator[None]:
-        """Compute in `precision` for a while."""
-        # The classifier stays in float32 for the loss. So does Conv3D, whose bfloat16 gradient is
-        # wrong for some shapes on some CPUs.
-        head = list(itertools.takewhile(lambda layer: not hasattr(layer, "kernel"), self.layers[::-1]))
-        body = [
-            layer
-            for layer in self.layers[: -len(head) - 1]
-            if self.precision == "bfloat16"
-            and layer.dtype_policy.name == "float32"
-            and not isinstance(layer, keras.layers.InputLayer | keras.layers.Conv3D | keras.Model)
-        ]
-        try:
-            for layer in body:
-                layer.dtype_policy = "mixed_bfloat16"
+        """Compute in `precision` for a while, except where that could give a wrong gradient."""
+        body = []
+        if self.precision == "bfloat16":
+            # The classifier stays in float32 for the loss.
+            backwards = self.blueprint.network.layers[::-1]
+            last = next((place for place, layer in enumerate(backwards) if hasattr(layer, "kernel")), 0)
+            body = [layer for layer in self.layers if layer not in backwards[: last + 1]]
+        with safe_precision(self.layers, lowered=body):
             yield
-        finally:
-            for layer in body:
-                layer.dtype_policy = "float32"
 
 
 def unnamed_classes(count: int) -> tuple[str, ...]:

@@ -26,19 +26,7 @@ def build(
     precision: str = "auto",
     **options: Any,
 ) -> ActionModel:
-    """Build a compiled Keras model from uint8 frames to logits.
-
-    >>> model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18")
-    >>> model.fit(zoo.dataset(records, "train", model), epochs=5)
-
-    Args:
-        name: one of `zoo.list_models()`.
-        classes: their names, or a count. By default, those of the pretrained weights, else 400.
-        weights: `"default"` (pretrained where there are any), None, a weights name, a path, or a
-            registered version. A version also gives the classes and options that are left out.
-        precision: what training steps compute in: `auto`, `float32` or `bfloat16`.
-        **options: the builder's own, which `zoo models` lists.
-    """
+    """A compiled model with no teacher. `zoo.build` describes the arguments."""
     precision = hardware.choose_precision(precision)
     if weights not in ("default", None) and registry.exists(weights):
         version = registry.find(weights)

@@ -1,4 +1,4 @@
-"""What a builder must get right, checked as soon as it returns."""
+"""Checks of the options that builders share, and of what they return."""
 
 import keras
 
@@ -6,6 +6,14 @@ from zoo.card import InputSpec
 from zoo.errors import ZooError
 from zoo.models.blueprint import Blueprint
 from zoo.models.recipe import Probe
+
+
+def check_numbers(frames: int, size: int, dropout: float) -> None:
+    for option, value in (("frames", frames), ("size", size)):
+        if type(value) is not int or value < 1:
+            raise ZooError(f"{option} is {value!r}. Give a whole number of at least 1.")
+    if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
+        raise ZooError(f"dropout is {dropout!r}. Give the share to drop: at least 0 and less than 1.")
 
 
 def checked_spec(name: str, blueprint: Blueprint, classes: int) -> InputSpec:

@@ -12,8 +12,8 @@ from zoo.layers import ClipPool, NormalizePixels
 from zoo.layers.shapes import Shape, Tensor
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
+from zoo.models.checks import check_numbers
 from zoo.models.kinetics import KineticsNet
-from zoo.models.tsn import _check_numbers
 from zoo.video.views import Augment
 from zoo.weights import KINETICS_400, I3DCheckpoint, fetch, pretrained, skipped
 
@@ -71,7 +71,7 @@ def i3d(
     Example:
         model = zoo.build("i3d", classes=["squat", "lunge"], frames=16)
     """
-    _check_numbers(frames, size, dropout)
+    check_numbers(frames, size, dropout)
     if stream not in _STREAMS:
         raise errors.unknown("stream", stream, _STREAMS)
     file = None if weights is None or skipped() else _open(weights, stream)

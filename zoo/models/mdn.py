@@ -12,8 +12,8 @@ from zoo.layers import ClipPool, ConvNorm, NormalizePixels
 from zoo.layers.patches import PixelPatches
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
+from zoo.models.checks import check_numbers
 from zoo.models.recipe import Recipe, Stage
-from zoo.models.tsn import _check_numbers
 from zoo.video.views import Augment
 
 _AUGMENT = Augment(min_scale=0.55, aspect=1.33, colour=0.4)
@@ -119,7 +119,7 @@ def _blueprint(
             f"There are no MDN weights {weights!r}: a student starts from random ones. "
             "Leave them out, or name a registered version."
         )
-    _check_numbers(frames, size, dropout)
+    check_numbers(frames, size, dropout)
     _check_positive("width", width)
     if interval is not None:
         _check_positive("interval", interval)

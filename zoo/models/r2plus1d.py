@@ -12,8 +12,8 @@ from zoo.errors import ZooError
 from zoo.layers import NormalizePixels
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
+from zoo.models.checks import check_numbers
 from zoo.models.kinetics import KineticsNet
-from zoo.models.tsn import _check_numbers
 from zoo.weights import KINETICS_400, TorchFile, fetch, skipped, verify
 from zoo.weights.pretrained import R2PLUS1D
 
@@ -49,7 +49,7 @@ def r2plus1d(
     Example:
         model = zoo.build("r2plus1d", classes=["squat", "lunge"])
     """
-    _check_numbers(frames, size, dropout)
+    check_numbers(frames, size, dropout)
     file = None if weights is None or skipped() else TorchFile(_locate(weights), R2PLUS1D.name)
     net = KineticsNet(weights is not None, file, {"padding": "symmetric"})
     clips = keras.Input((None, size, size, 3), dtype="uint8", name="frames")

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, field
 
-from zoo.errors import require_between, unknown
+from zoo.errors import ZooError, require_between, unknown
 from zoo.video.views import Augment
+
+LOSSES = ("labels", "cosine", "mmd", "soft_labels")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Stage:
     Attributes:
         unfreeze: train the layers that the builder froze too.
         cached_tap: train only what follows this tap, on its cached values, with no augmentation.
+        losses: which of a taught model's losses count.
         optimizer: `adamw`, `sgd` (with momentum 0.9).
         schedule: `cosine` (after a short warm-up), `step` or `constant`.
         decay_every, decay: the `step` schedule multiplies the rate by `decay` every so many epochs.
@@ -43,6 +46,7 @@ class Stage:
     name: str = "train"
     unfreeze: bool = False
     cached_tap: str | None = None
+    losses: tuple[str, ...] = LOSSES
     epochs: int = 30
     batch_size: int = 16
     optimizer: str = "adamw"
@@ -65,8 +69,49 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Teaching:
+    """How a student learns from a teacher, when it has one.
+
+    Attributes:
+        cosine: the weight of each tap's cell cosine.
+        taps: the taps that it compares. By default, those of `middle`, `late` and `last` that both
+            networks have, else `features`.
+        grid: the most cells in time, height and width that a tap is compared on. None sets no limit.
+        mmd: the weight of the MMD between the batches of `features`.
+        soft_labels: the weight of the divergence from the teacher's class probabilities.
+        standardise: give each of the teacher's channels a mean of 0 and a deviation of 1.
+        views: how many fixed views of each clip the teacher sees.
+        teacher_size: the side of the teacher's frames. By default, its own.
+        progressive: switch on the cosine, the MMD and the labels one after another.
+    """
+
+    cosine: float = 10.0
+    taps: tuple[str, ...] = ()
+    grid: tuple[int, int, int] | None = (4, 14, 14)
+    mmd: float = 0.0
+    soft_labels: float = 0.0
+    standardise: bool = True
+    views: int = 8
+    teacher_size: int | None = None
+    progressive: bool = False
+
+    def __post_init__(self) -> None:
+        require_between(
+            self, **dict.fromkeys(("cosine", "mmd", "soft_labels"), (0, math.inf)), views=(1, 1000)
+        )
+        if isinstance(self.taps, str):
+            object.__setattr__(self, "taps", tuple(self.taps.replace(",", " ").split()))
+        if self.grid is not None and not (
+            isinstance(self.grid, tuple | list)
+            and [type(cells) is int and cells > 0 for cells in self.grid] == [True] * 3
+        ):
+            raise ZooError(f"grid is {self.grid!r}. Give three whole numbers, such as [4,14,14], or None.")
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The stages of `zoo train`, and those of `zoo train --finetune` where they differ."""
 
     stages: tuple[Probe | Stage, ...] = (Stage(),)
     finetune: tuple[Probe | Stage, ...] | None = None
+    teaching: Teaching = field(default=Teaching())

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import keras
 
 from zoo import errors
-from zoo.errors import ZooError
 from zoo.layers import Consensus, FoldTime, NonLocal, SoftRoot, UnfoldTime
 from zoo.models.backbones import STAGES, image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
+from zoo.models.checks import check_numbers
 from zoo.models.recipe import Probe, Recipe, Stage
 from zoo.video.views import Augment
 
@@ -66,7 +66,7 @@ def tsn(
     Example:
         model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18", non_local=1)
     """
-    _check_numbers(frames, size, dropout)
+    check_numbers(frames, size, dropout)
     placement = _PLACEMENTS.get(str(non_local or 0))
     if placement is None:
         raise errors.unknown("non_local", non_local, _PLACEMENTS)
@@ -94,14 +94,6 @@ def tsn(
         taps={"features": "features"},
         recipe=_recipe(weights is not None, consensus, bool(placement)),
     )
-
-
-def _check_numbers(frames: int, size: int, dropout: float) -> None:
-    for option, value in (("frames", frames), ("size", size)):
-        if type(value) is not int or value < 1:
-            raise ZooError(f"{option} is {value!r}. Give a whole number of at least 1.")
-    if not isinstance(dropout, int | float) or not 0 <= dropout < 1:
-        raise ZooError(f"dropout is {dropout!r}. Give the share to drop: at least 0 and less than 1.")
 
 
 def _recipe(pretrained: bool, consensus: str, has_blocks: bool) -> Recipe:

@@ -40,8 +40,10 @@ class StoredClip:
     parts: tuple[Part, ...]
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "StoredClip":
-        return cls(**{**data, "parts": tuple(Part(*part) for part in data["parts"])})
+    def from_json(cls, data: dict[str, Any], folder: Path) -> "StoredClip":
+        """The index names a shard, and the result holds its whole path."""
+        parts = tuple(Part(*part) for part in data["parts"])
+        return cls(**{**data, "shard": str(folder / data["shard"]), "parts": parts})
 
 
 class Records:
@@ -64,7 +66,9 @@ class Records:
             shard = self.path / name
             if not shard.is_file() or shard.stat().st_size != size:
                 raise ZooError(f"{shard} is missing or cut short. Convert the videos again.")
-        self.index = [StoredClip.from_json(entry) for entry in storage.read_json(self.path / INDEX)]
+        self.index = [
+            StoredClip.from_json(entry, self.path) for entry in storage.read_json(self.path / INDEX)
+        ]
 
     def __repr__(self) -> str:
         return f"Records({str(self.path)!r}, {len(self.classes)} classes, {self.splits})"

@@ -16,7 +16,7 @@ from zoo.card import InputSpec
 from zoo.errors import ZooError
 from zoo.preprocess import pixels
 from zoo.records import schema
-from zoo.records.manifest import Records, StoredClip
+from zoo.records.manifest import StoredClip
 from zoo.video.views import View, centre_view
 
 Look = tuple[StoredClip, View]
@@ -32,7 +32,6 @@ _READ_BUFFER = 1 << 18
 
 
 def read_views(
-    records: Records,
     spec: InputSpec,
     requests: Callable[[], Iterable[tuple[StoredClip, View, tuple]]],
     extras: tuple = (),
@@ -49,7 +48,7 @@ def read_views(
             times = [schema.microseconds(time) for time in view.times.tolist()]
             parts = np.searchsorted([part.start for part in clip.parts[1:]], times, "right")
             lookup = {
-                "shard": str(records.path / clip.shard),
+                "shard": clip.shard,
                 "offsets": [clip.parts[part].offset for part in parts],
                 "times": times,
                 "box": view.box,
@@ -68,10 +67,10 @@ def read_views(
     return dataset.map(read, num_parallel_calls=hardware.cores())
 
 
-def batches(records: Records, looks: Sequence[Look], spec: InputSpec, size: int) -> Iterator[np.ndarray]:
+def batches(looks: Sequence[Look], spec: InputSpec, size: int) -> Iterator[np.ndarray]:
     """The frames of each look, in order."""
-    dataset = read_views(records, spec, lambda: ((clip, view, ()) for clip, view in looks))
-    with naming_damage(records):
+    dataset = read_views(spec, lambda: ((clip, view, ()) for clip, view in looks))
+    with naming_damage([clip for clip, _ in looks]):
         for (frames,) in dataset.batch(size).prefetch(2):
             yield frames.numpy()
 
@@ -81,18 +80,18 @@ def centre_looks(clips: Sequence[StoredClip], spec: InputSpec) -> list[Look]:
 
 
 @contextlib.contextmanager
-def naming_damage(records: Records) -> Iterator[None]:
+def naming_damage(clips: Sequence[StoredClip]) -> Iterator[None]:
     """TensorFlow reports a bad checksum without its file, so find the file."""
     try:
         yield
     except tf.errors.DataLossError:
-        for name in records.manifest["shards"]:
+        for shard in {clip.shard for clip in clips}:
             try:
-                for _ in tf.data.TFRecordDataset(str(records.path / name)):
+                for _ in tf.data.TFRecordDataset(shard):
                     pass
             except tf.errors.DataLossError as error:
                 raise ZooError(
-                    f"{records.path / name} is damaged. Delete that file and convert the videos again."
+                    f"{shard} is damaged. Delete that file and convert the videos again."
                 ) from error
         raise
 

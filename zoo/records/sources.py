@@ -1,14 +1,16 @@
 """What a user names as data, turned into records or the plan to make them."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 from zoo import storage
 from zoo.card import SHORT_SIDE
-from zoo.converters import list_clips
+from zoo.converters import list_clips, list_unlabelled
 from zoo.errors import ZooError, unknown
+from zoo.progress import log
 from zoo.records.conversion import Conversion
-from zoo.records.manifest import Records, is_records
+from zoo.records.manifest import Records, StoredClip, is_records
 from zoo.records.shards import StoreOptions
 
 _STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)}
@@ -33,8 +35,7 @@ def plan_conversion(
     annotations = None if annotations is None else storage.local_path(annotations)
     listing = list_clips(source, annotations=annotations, format=format, fold=fold)
     if out is None:
-        key = storage.fingerprint(source, annotations, fold, split_seed, dataclasses.asdict(options))
-        out = storage.cache("records") / f"{source.name[:40]}-{key}"
+        out = _in_cache(source, annotations, fold, split_seed, dataclasses.asdict(options))
     return Conversion(listing, storage.local_path(out), options, split_seed)
 
 
@@ -47,3 +48,25 @@ def records_or_conversion(
     for name in options:
         raise ZooError(f"{storage.local_path(data)} holds records, so {name} cannot apply. Convert again.")
     return Records(data)
+
+
+def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip]:
+    """The clips of records or of a folder, but for those that `beside` has, or holds out the group of."""
+    source, options = storage.local_path(data), beside.manifest["options"]
+    if is_records(source):
+        records = Records(source)
+    else:
+        out = _in_cache(source, "unlabelled", options)
+        records = Conversion(list_unlabelled(source), out, StoreOptions(**options)).run()
+    known = {clip.source for clip in beside.index}
+    held_out = {clip.group for clip in beside.index if clip.group and clip.split != "train"}
+    clips = [clip for clip in records.index if clip.source not in known and clip.group not in held_out]
+    if left_out := len(records.index) - len(clips):
+        log.warning(
+            f"Leaving out {left_out} unlabelled videos that are labelled too, or of a held-out group."
+        )
+    return clips
+
+
+def _in_cache(source: Path, *options: Any) -> Path:
+    return storage.cache("records") / f"{source.name[:40]}-{storage.fingerprint(source, *options)}"

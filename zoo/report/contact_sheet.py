@@ -32,9 +32,7 @@ def write_contact_sheet(records: Records, path: Path) -> Path:
     height, width = TILES.size[0] + CAPTION, TILES.size[1] * TILES.frames + GAP
     sheet = np.full(((places[-1][0] + 1) * height, CLIPS_IN_A_ROW * width - GAP, 3), 255, np.uint8)
     looks = pipeline.centre_looks([clip for *_, clip in places], TILES)
-    for (row, column, clip), (frames,) in zip(
-        places, pipeline.batches(records, looks, TILES, 1), strict=True
-    ):
+    for (row, column, clip), (frames,) in zip(places, pipeline.batches(looks, TILES, 1), strict=True):
         cell = sheet[row * height :, column * width :][:height, : width - GAP]
         cell[CAPTION:] = np.hstack(frames[..., ::-1])
         caption = f"{clip.label} ({clip.split}): {Path(clip.name).name}"

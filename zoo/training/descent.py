@@ -5,15 +5,18 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from zoo.errors import ZooError
 from zoo.models.recipe import Stage
+from zoo.objectives.labels import label_terms
+from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import bar, log
 from zoo.records import pipeline
-from zoo.training import batches
+from zoo.training.feed import CachedFeed, Draw, draws
 from zoo.training.job import Job, Outcome
 from zoo.training.optimizers import build_optimizer
 from zoo.training.scores import held_out_scores, merit
@@ -34,16 +37,20 @@ class _State:
 
 class Descent:
     def __init__(self, stage: Stage, job: Job) -> None:
+        if "labels" not in stage.losses:  # accuracy says nothing about such a stage
+            job = dataclasses.replace(job, validation=[])
         self.stage, self.job, model = stage, job, job.model
         self.network = model.after(stage.cached_tap) if stage.cached_tap else model
         if not self.network.trainable_weights:
             raise ZooError(f"Stage {stage.name!r} has nothing to train: every layer is frozen.")
         self.cached = job.features(stage.cached_tap) if stage.cached_tap else None
-        self.batch_size = min(stage.batch_size, len(job.train))
-        self.steps_per_epoch = math.ceil(len(job.train) / self.batch_size)
+        self.feed = CachedFeed(model, job.train, self.cached) if self.cached else job.feed(stage.augment)
+        self.batch_size = min(stage.batch_size, len(self.feed.clips))
+        self.steps_per_epoch = math.ceil(len(self.feed.clips) / self.batch_size)
         self.epochs = job.repeat.get("best_epoch", stage.epochs)
         self.optimizer = build_optimizer(stage, self.steps_per_epoch, self.network.trainable_weights)
-        self.state = _State(min(self.batch_size, clips_that_fit(self.network, model.precision)))
+        fits = self.batch_size if self.cached else clips_that_fit(model)
+        self.state = _State(min(self.batch_size, fits))
         self.best: list[np.ndarray] = []
         self._infer = tf.function(self._logits, reduce_retracing=True, autograph=False)
 
@@ -60,7 +67,7 @@ class Descent:
             self._validate(epoch=0)
         if self.state.piece < self.batch_size:
             log.info(f"Accumulating each batch of {self.batch_size} in pieces of {self.state.piece} clips.")
-        with pipeline.naming_damage(self.job.records):
+        with pipeline.naming_damage(self.feed.clips), self.job.model.in_precision():
             self._train()
         if self.best:
             self.network.set_weights(self.best)
@@ -71,7 +78,7 @@ class Descent:
 
     def _train(self) -> None:
         state = self.state
-        stepper = Stepper(self.network, self.optimizer, state.piece)
+        stepper = Stepper(self.network, self.optimizer, state.piece, self._terms)
         stream = iter(self._dataset().batch(self.batch_size, drop_remainder=True).prefetch(2))
         while (epoch := len(state.history) + 1) <= self.epochs and not self._out_of_patience():
             saved = time.monotonic()
@@ -95,33 +102,33 @@ class Descent:
             log.info(f"{self.stage.name} {epoch}/{self.epochs}: {shown}")
 
     def _dataset(self) -> tf.data.Dataset:
-        job, length = self.job, self.steps_per_epoch * self.batch_size
+        length = self.steps_per_epoch * self.batch_size
         first, start = divmod(self.state.step * self.batch_size, length)
-        labels = job.labels(job.train)
-        columns = [np.array(labels, np.int32), batches.balancing_weights(labels)]
 
-        def plan() -> Iterator[batches.Draw]:
+        def plan() -> Iterator[Draw]:
             for epoch in range(first, self.epochs):
-                yield from batches.draws(len(labels), length, job.seed, epoch, start if epoch == first else 0)
+                yield from draws(
+                    len(self.feed.clips), length, self.job.seed, epoch, start if epoch == first else 0
+                )
 
-        if not (cached := self.cached):
-            return batches.augmented(job.records, job.train, job.model, self.stage.augment, plan, columns)
-        return tf.data.Dataset.from_generator(
-            lambda: ((cached.read([job.train[n]])[0], *(column[n] for column in columns)) for n, _ in plan()),
-            output_signature=(tf.TensorSpec(cached.shape), batches.LABEL, tf.TensorSpec([])),
-        )
+        return self.feed.dataset(plan)
 
     def _validate(self, epoch: int) -> dict[str, float]:
         clips, spec, state = self.job.validation, self.job.model.spec, self.state
         if self.cached:
             inputs = self.cached.batches(clips)
         else:
-            inputs = pipeline.batches(self.job.records, pipeline.centre_looks(clips, spec), spec, state.piece)
+            inputs = pipeline.batches(pipeline.centre_looks(clips, spec), spec, state.piece)
         scores = held_out_scores(np.concatenate([self._infer(x) for x in inputs]), self.job.labels(clips))
         self._require_finite(scores["loss"], epoch)
         if state.best_scores is None or merit(scores) > merit(state.best_scores):
             state.best_epoch, state.best_scores, self.best = epoch, scores, self.network.get_weights()
         return scores
+
+    def _terms(self, outputs: Any, targets: Any, weights: tf.Tensor) -> dict[str, tf.Tensor]:
+        if isinstance(self.network, TaughtModel):
+            return self.network.terms(outputs, targets, weights, self.stage.losses)
+        return label_terms(outputs, targets, weights)
 
     def _logits(self, inputs: tf.Tensor) -> tf.Tensor:
         with self.job.model.in_precision():

@@ -31,26 +31,28 @@ def evaluate(
 ) -> dict[str, Any]:
     labels = model.card.label_numbers([clip.label for clip in clips])
     if isinstance(model, ActionModel) and (tap := model.frozen_tap()):
-        cached = features(tap) if features else CentreFeatures(model, tap, records)
+        cached = features(tap) if features else CentreFeatures(model, tap)
         cached.compute(clips)
         head = model.after(tap)
         logits = np.concatenate([head(batch, training=False) for batch in cached.batches(clips)])
     else:
-        logits = clip_logits(model, records, clips)
+        logits = clip_logits(model, clips)
     splits = {clip.split for clip in clips}
     whole = len(clips) == sum(records.splits[split] for split in splits)
     name = splits.pop() if whole and len(splits) == 1 else "all" if clips == records.index else "unseen"
     return {"split": name, **full_scores(logits, labels, model.card.classes)}
 
 
-def clip_logits(model: ActionModel | Predictor, records: Records, clips: list[StoredClip]) -> np.ndarray:
+def clip_logits(model: ActionModel | Predictor, clips: list[StoredClip]) -> np.ndarray:
     spec = model.card.inputs["frames"]
     engine = (
-        model.engine if isinstance(model, Predictor) else GraphRunner(freeze(model, spec), model.precision)
+        model.engine
+        if isinstance(model, Predictor)
+        else GraphRunner(freeze(model.blueprint.network, spec), model.precision)
     )
     logits = []
     with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
-        for frames in pipeline.batches(records, pipeline.centre_looks(clips, spec), spec, batch_size()):
+        for frames in pipeline.batches(pipeline.centre_looks(clips, spec), spec, batch_size()):
             logits.append(engine(frames))
             progress.update(len(frames))
     return np.concatenate(logits)

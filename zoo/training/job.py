@@ -6,8 +6,10 @@ from typing import Any
 
 from zoo.features.extraction import CentreFeatures
 from zoo.models.action_model import ActionModel
-from zoo.records.manifest import Records, StoredClip
+from zoo.records.manifest import StoredClip
 from zoo.training.checkpoint import Arrays
+from zoo.training.feed import Feed
+from zoo.video.views import Augment
 
 
 @dataclass
@@ -27,15 +29,16 @@ class Job:
     Attributes:
         repeat: in a refit, what this stage chose the first time. There is then no validation data.
         resume: the state and arrays that the stage last gave to `save`.
+        feed: gives the training clips under an augmentation.
         log_epoch: takes an epoch's number and scores.
     """
 
     model: ActionModel
-    records: Records
     train: list[StoredClip]
     validation: list[StoredClip]
     seed: int
     features: Callable[[str], CentreFeatures]
+    feed: Callable[[Augment], Feed]
     save: Callable[[dict[str, Any], Callable[[], Arrays]], None]
     log_epoch: Callable[[int, dict[str, float]], None]
     repeat: dict[str, Any] = field(default_factory=dict)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.optimize
 from scipy.special import log_softmax
 
-from zoo.training.batches import balancing_weights
+from zoo.training.scores import balancing_weights
 
 
 class LinearProblem:

@@ -10,14 +10,15 @@ from typing import Any
 import tensorflow as tf
 
 from zoo import hardware, storage
-from zoo.features.extraction import CentreFeatures
+from zoo.features.extraction import CentreFeatures, Features
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Probe, Stage
 from zoo.progress import log
-from zoo.records.manifest import Records
+from zoo.records.manifest import Records, StoredClip
 from zoo.training.checkpoint import Arrays, Checkpoint
 from zoo.training.descent import Descent
 from zoo.training.job import Job, Outcome
+from zoo.training.lessons import feed_for
 from zoo.training.probe import run_probe
 
 
@@ -33,11 +34,17 @@ class Run:
         name: str,
         seed: int,
         refit: bool,
+        teacher: Features | None = None,
+        unlabelled: Sequence[StoredClip] = (),
     ) -> None:
         self.model, self.records, self.stages, self.seed = model, records, stages, seed
         self.train, self.validation = records.require("train"), records.clips("validation")
+        self._teacher, self._unlabelled = teacher, unlabelled
         self.passes = 2 if refit and self.validation else 1
         self.outcomes: list[Outcome] = []
+        self._variables = list(
+            {id(each): each for layer in model.layers for each in layer.variables}.values()
+        )
         self._start = self._values()
         self._frozen = [layer for layer in model.layers if not layer.trainable]
         self._features: dict[str, CentreFeatures] = {}
@@ -47,6 +54,8 @@ class Run:
         key = storage.fingerprint(
             *(records.manifest["fingerprint"], model.card.to_json(), model.precision, weights.hexdigest()),
             *([dataclasses.asdict(stage) for stage in stages], seed, refit),
+            [clip.digest for clip in unlabelled],
+            (teacher.key, model.lesson.teaching) if teacher else None,
         )
         self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors")
         self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
@@ -61,10 +70,15 @@ class Run:
             yield self.outcomes
             storage.remove(folder)
 
+    def epochs(self) -> int:
+        """The epochs of descent that ran before any refit, or else the steps of the probe."""
+        ran = list(zip(self.stages, self.outcomes, strict=False))
+        return sum(outcome.epochs for stage, outcome in ran if isinstance(stage, Stage)) or ran[-1][1].epochs
+
     def features(self, tap: str) -> CentreFeatures:
         """A tap's features under the present weights."""
         if tap not in self._features:
-            self._features[tap] = CentreFeatures(self.model, tap, self.records)
+            self._features[tap] = CentreFeatures(self.model, tap)
         return self._features[tap]
 
     def _run_stages(self) -> None:
@@ -100,13 +114,14 @@ class Run:
                 for name, score in scores.items():
                     tf.summary.scalar(name, score)
 
+        train = self.train + self.validation if refitting else self.train
         job = Job(
             self.model,
-            self.records,
-            train=self.train + self.validation if refitting else self.train,
+            train=train,
             validation=[] if refitting else self.validation,
             seed=self.seed,
             features=self.features,
+            feed=lambda augment: feed_for(self.model, train, augment, self._unlabelled, self._teacher),
             save=self._save,
             log_epoch=log_epoch,
             repeat=self.outcomes[number - len(self.stages)].chosen if refitting else {},
@@ -127,8 +142,8 @@ class Run:
 
     def _values(self) -> list[Any]:
         """The weights, and the state of dropout's random numbers."""
-        return [variable.numpy() for variable in self.model.blueprint.network.variables]
+        return [variable.numpy() for variable in self._variables]
 
     def _assign(self, values: list[Any]) -> None:
-        for variable, value in zip(self.model.blueprint.network.variables, values, strict=True):
+        for variable, value in zip(self._variables, values, strict=True):
             variable.assign(value)

@@ -1,12 +1,17 @@
 """Scores of clip classification, from logits."""
 
+import collections
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 
-from zoo.training.batches import balancing_weights
+
+def balancing_weights(labels: Sequence[int]) -> np.ndarray:
+    """Weights with a mean of one that give each class the same total."""
+    counts = collections.Counter(labels)
+    return np.array([len(labels) / len(counts) / counts[label] for label in labels], np.float32)
 
 
 def held_out_scores(logits: np.ndarray, labels: Sequence[int]) -> dict[str, float]:

@@ -1,0 +1,174 @@
+"""Soft transfer: a student learns to give the features that a teacher gave for the same view.
+
+After Zhang Peng, Wang Li, Mei Xue and Yuan Shenqiang. The adapters and the soft labels are ours.
+"""
+
+import dataclasses
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.card import InputSpec
+from zoo.errors import ZooError
+from zoo.layers import PoolToGrid
+from zoo.losses import Cosine, MultiKernelMMD
+from zoo.models.action_model import ActionModel
+from zoo.models.recipe import LOSSES, Teaching
+from zoo.objectives.labels import UNLABELLED, label_terms
+from zoo.objectives.teacher import Teacher
+
+LABEL, LOGITS = "label", "logits"
+TEMPERATURE = 2.0
+
+
+@dataclass(frozen=True)
+class Hint:
+    """One thing that the student imitates: a tap on a shared grid, or with no tap the teacher's logits."""
+
+    loss: str
+    tap: str | None
+    grid: tuple[int, ...]
+    channels: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.loss}_{self.tap}" if self.tap else self.loss
+
+    def read_from(self, model: ActionModel) -> keras.KerasTensor:
+        return PoolToGrid(self.grid)(model.tap(self.tap)) if self.tap else model.output
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Who teaches what, and how."""
+
+    teacher: Teacher
+    teacher_spec: InputSpec
+    teaching: Teaching
+    hints: tuple[Hint, ...]
+
+
+class TaughtModel(ActionModel):
+    """A student with adapters to its teacher's shapes. `blueprint.network` is the student alone.
+
+    It returns logits, and in training a dict that has the adapters' outputs too.
+    """
+
+    lesson: Lesson
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        return (
+            super().call(inputs, training, mask)
+            if training
+            else self.blueprint.network(inputs, training=False)
+        )
+
+    def terms(
+        self, outputs: Any, targets: Any, weights: Any, active: Container[str] = LOSSES
+    ) -> dict[str, Any]:
+        """The total `loss`, with the accuracy and each unweighted term beside it."""
+        terms = label_terms(outputs[LOGITS], targets[LABEL], weights)
+        total = terms["loss"] * float("labels" in active)
+        for hint in self.lesson.hints:
+            if hint.loss in active:
+                terms[hint.name] = _MEASURES[hint.loss](targets[hint.name], outputs[hint.name])
+                total += getattr(self.lesson.teaching, hint.loss) * terms[hint.name]
+        return {**terms, "loss": total}
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        weights = 1.0 if sample_weight is None else sample_weight
+        if training and not isinstance(y, dict):
+            raise ZooError("A taught model needs its teacher's features. Fit it on zoo.dataset(..., model).")
+        if training:
+            return self.terms(y_pred, y, weights)["loss"] + sum(self.losses)
+        return label_terms(_pick(y_pred, LOGITS), ops.cast(_pick(y, LABEL), "int32"), weights)["loss"]
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        labels = _pick(y, LABEL)
+        known = ops.cast(ops.not_equal(labels, UNLABELLED), "float32")
+        return super().compute_metrics(x, labels, _pick(y_pred, LOGITS), known)
+
+
+def with_teacher(student: ActionModel, teacher: Teacher, teaching: Teaching) -> TaughtModel:
+    """Give a student adapters. This needs only the teacher's shapes, so it works offline."""
+    outline = teacher.build(shapes_only=True)
+    frames = outline.input.shape[1] or student.spec.frames
+    teacher_spec = dataclasses.replace(outline.spec, frames=frames)
+    hints = _plan_hints(student, outline, teacher_spec, teaching)
+    outputs = {LOGITS: student.output}
+    for hint in hints:
+        if hint.tap is None and outline.card.classes == student.card.classes:
+            x = keras.layers.Identity()(student.output)
+        else:
+            x = PoolToGrid(hint.grid)(student.tap(hint.tap or "features"))
+            if not hint.tap or teaching.standardise or x.shape[-1] != hint.channels:
+                x = keras.layers.Dense(hint.channels, name=f"adapter_{hint.name}")(x)
+        outputs[hint.name] = x
+    model = TaughtModel(student.input, outputs, name=student.name)
+    model.blueprint, model.card, model.precision = student.blueprint, student.card, student.precision
+    model.learnt_from = student.learnt_from
+    if outline.learnt_from:
+        model.note_learning(outline.learnt_from)
+    model.lesson = Lesson(teacher, teacher_spec, teaching, hints)
+    model.compile(
+        optimizer=keras.optimizers.Adam(),
+        weighted_metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")],
+    )
+    return model
+
+
+def _plan_hints(
+    student: ActionModel, teacher: ActionModel, teacher_spec: InputSpec, teaching: Teaching
+) -> tuple[Hint, ...]:
+    ours, theirs = student.tap_shapes(student.spec), teacher.tap_shapes(teacher_spec)
+
+    def shared(tap: str) -> str:
+        if tap in ours and tap in theirs:
+            return tap
+        raise ZooError(
+            f"The student's taps ({', '.join(ours) or 'none'}) and the teacher's ({', '.join(theirs) or 'none'}) "
+            f"do not share {tap!r}. Name shared ones with --taps, or add them to the Blueprint."
+        )
+
+    hints = []
+    if teaching.cosine:
+        # A network with no inner taps in common can still give or take the pooled features.
+        usual = [tap for tap in _ROLES if tap in ours and tap in theirs] or ["features"]
+        for tap in map(shared, teaching.taps or usual):
+            grid: tuple[int, ...] = ()
+            if len(ours[tap]) == len(theirs[tap]) == 4:
+                limit = teaching.grid or ours[tap][:3]
+                grid = tuple(map(min, ours[tap][:3], theirs[tap][:3], limit))
+            hints.append(Hint("cosine", tap, grid, theirs[tap][-1]))
+    if teaching.mmd:
+        hints.append(Hint("mmd", shared("features"), (), theirs["features"][-1]))
+    if teaching.soft_labels:
+        hints.append(Hint("soft_labels", None, (), len(teacher.card.classes)))
+    if not hints:
+        raise ZooError(
+            "cosine, mmd and soft_labels are all 0, so the teacher has no part. Use --teacher none."
+        )
+    return tuple(hints)
+
+
+def _soft_labels(target: Any, prediction: Any) -> Any:
+    wanted, given = (ops.log_softmax(ops.cast(x, "float32") / TEMPERATURE) for x in (target, prediction))
+    return TEMPERATURE**2 * ops.mean(ops.sum(ops.exp(wanted) * (wanted - given), -1))
+
+
+def _pick(values: Any, key: str) -> Any:
+    return values[key] if isinstance(values, dict) else values
+
+
+_ROLES = ("middle", "late", "last")
+_MEASURES = {"cosine": Cosine(), "mmd": MultiKernelMMD(), "soft_labels": _soft_labels}
