@@ -11,6 +11,7 @@ from tensorflow.python.ops import gen_nn_ops
 from zoo.layers import ConvNorm, precision
 from zoo.layers.convolution import Convolution
 from zoo.models.action_model import ActionModel
+from zoo.models.blueprint import Blueprint
 from zoo.training.stepper import Stepper
 
 MIXED = "mixed_bfloat16"
@@ -80,8 +81,9 @@ def learns(case, train):
     make, asked = CASES[case]
     layer, frames = make(), keras.Input((2, 4, 4, 3), dtype="uint8")
     x = keras.layers.GlobalMaxPooling3D()(layer(keras.layers.Rescaling(1 / 255)(frames)))
-    model = ActionModel(frames, keras.layers.Dense(2)(x))
-    model.precision = asked
+    logits = keras.layers.Dense(2)(x)
+    model = ActionModel(frames, logits)
+    model.blueprint, model.precision = Blueprint(keras.Model(frames, logits)), asked
     policies, before = [part.dtype_policy for part in model._flatten_layers()], layer.get_weights()[0]
     clips = np.random.default_rng(0).integers(0, 256, (2, 2, 4, 4, 3), "uint8")
     train(model, tf.constant(clips), tf.constant([0, 1]))
@@ -126,3 +128,10 @@ def test_bfloat16_gradients_are_right_on_the_shapes_that_break_conv3d(window):
             gradients.append(tape.gradient(y, layer.kernel.value, tf.cast(upstream, y.dtype)))
         expected, found = gradients
         np.testing.assert_allclose(found, expected, atol=0.03 * np.abs(expected).max())
+
+
+def test_a_2d_stride_across_one_column_stays_in_float32():
+    layers = [keras.layers.Conv2D(4, 3, 2, "same") for _ in range(2)]
+    layers[1](layers[0](keras.Input((8, 2, 3))))
+    with precision.safe_precision(layers, lowered=layers):
+        assert [layer.compute_dtype for layer in layers] == ["bfloat16", "float32"]

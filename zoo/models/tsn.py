@@ -44,7 +44,7 @@ def tsn(
     After Pan Chenting, "Application of Deep Learning in Video Action Recognition", which adds
     non-local blocks to the network of Wang et al., "Temporal Segment Networks" (2016).
 
-        frames -> shared backbone [non-local blocks] -> pooling -> dropout -> classifier -> consensus -> logits
+        frames -> backbone [non-local blocks] -> pooling -> dropout -> classifier -> consensus -> logits
 
     With pretrained weights, plain `fit` trains the classifier, any blocks and a weighted consensus.
     To train the backbone too, set `trainable` on each layer; its batch-norm statistics stay frozen.

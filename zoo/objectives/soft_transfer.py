@@ -136,8 +136,8 @@ def _plan_hints(
         if tap in ours and tap in theirs:
             return tap
         raise ZooError(
-            f"The student's taps ({', '.join(ours) or 'none'}) and the teacher's ({', '.join(theirs) or 'none'}) "
-            f"do not share {tap!r}. Name shared ones with --taps, or add them to the Blueprint."
+            f"The student's taps {list(ours)} and the teacher's {list(theirs)} do not share {tap!r}. "
+            "Name shared ones with --taps, or add them to the Blueprint."
         )
 
     hints = []
