@@ -1,4 +1,4 @@
-"""Time video file to label for TSN-R50 at 8×224², beside decord with torchvision.
+"""Time video file to label: TSN-R50 beside decord with torchvision, and a student beside its teacher.
 
 Each contestant lives in its own process. They take turns on each file, so both meet the same noise.
 """
@@ -33,7 +33,14 @@ def main() -> None:
     arguments = parser.parse_args()
     found = [path for given in arguments.videos for path in (given, *sorted(given.rglob("*")))]
     files = [path for path in found if video.is_video_file(path)]
-    pythons = {"zoo": sys.executable, "decord + torchvision": arguments.peers}
+    kind = "with" if hardware.cpu_has_bfloat16() else "without"
+    print(f"{len(files)} files, {arguments.rounds} rounds, {hardware.cores()} cores {kind} bfloat16")
+    race({"tsn": sys.executable, "decord+torchvision": arguments.peers}, files * arguments.rounds)
+    race(dict.fromkeys(("mdn-small", "i3d", "i3d@16"), sys.executable), files * arguments.rounds)
+
+
+def race(pythons: dict[str, str], files: list[Path]) -> None:
+    """Print each contestant's time, and its ratio to the first one's."""
     times: dict[str, list[float]] = {name: [] for name in pythons}
     with contextlib.ExitStack() as stack:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -43,14 +50,12 @@ def main() -> None:
         }
         for worker in [*workers.values()] * 3:
             ask(worker, files[0])
-        for path in files * arguments.rounds:
+        for path in files:
             for name, worker in workers.items():
                 times[name].append(1000 * ask(worker, path))
-    kind = "with" if hardware.cpu_has_bfloat16() else "without"
-    print(f"{len(files)} files, {arguments.rounds} rounds, {hardware.cores()} cores {kind} bfloat16")
     for name, taken in times.items():
         low, median, high = statistics.quantiles(taken, n=4)
-        ratio = median / statistics.median(times["zoo"])
+        ratio = median / statistics.median(next(iter(times.values())))
         print(f"{name:<22} median {median:6.1f} ms (quartiles {low:.1f} to {high:.1f})  {ratio:.2f}×")
 
 

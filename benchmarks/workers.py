@@ -1,4 +1,7 @@
-"""One contestant of file_to_label.py. It reads a path on each line, and answers with the seconds taken."""
+"""One contestant of file_to_label.py. It reads a path on each line, and answers with the seconds taken.
+
+All weights are random, which costs the same time as trained ones.
+"""
 
 import sys
 import tempfile
@@ -8,14 +11,14 @@ from collections.abc import Callable
 SEGMENTS, SIZE, CLASSES = 8, 224, 400
 
 
-def ours() -> Callable[[str], object]:
+def ours(name: str, **options: object) -> Callable[[str], object]:
     import os
 
     import zoo
 
     with tempfile.TemporaryDirectory() as home:
         os.environ["ZOO_HOME"] = home
-        zoo.save(zoo.build("tsn", classes=CLASSES), "bench")
+        zoo.save(zoo.build(name, CLASSES, weights=None, **options), "bench")
         return zoo.load("bench").predict
 
 
@@ -46,7 +49,9 @@ def decord_torchvision() -> Callable[[str], object]:
 
 
 def main() -> None:
-    label = {"zoo": ours, "decord + torchvision": decord_torchvision}[sys.argv[1]]()
+    name, _, frames = sys.argv[1].partition("@")
+    options = {"frames": int(frames)} if frames else {}
+    label = decord_torchvision() if name == "decord+torchvision" else ours(name, **options)
     for line in sys.stdin:
         start = time.perf_counter()
         label(line.rstrip("\n"))

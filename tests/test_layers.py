@@ -9,7 +9,7 @@ from scipy.special import softmax
 from zoo.errors import ZooError
 from zoo.layers import Consensus, ConvNorm, FoldTime, NonLocal, NormalizePixels, UnfoldTime
 from zoo.layers.convolution import Convolution
-from zoo.layers.patches import PixelPatches
+from zoo.layers.motion import MotionCells
 from zoo.layers.tensorflow_kernels import batch_norm
 
 
@@ -141,13 +141,19 @@ def test_the_portable_batch_norm_equals_the_fused_one(monkeypatch):
     assert_all_close(batch_norm(x, gamma, beta, 1e-3), fused)
 
 
-def test_patches_hold_their_pixels_in_order_and_grey_beyond_the_edge():
-    clips = np.random.default_rng(0).integers(0, 256, (2, 3, 8, 6, 3), "uint8")
-    patches = PixelPatches((2, 4, 4))(clips)
-    padded = np.pad(clips / 128 - 1, [(0, 0), (0, 1), (0, 0), (0, 2), (0, 0)])
-    expected = padded.reshape(2, 2, 2, 2, 4, 2, 4, 3).transpose(0, 1, 3, 5, 2, 4, 6, 7)
-    assert patches.shape == (2, 2, 2, 2, 96)
-    np.testing.assert_allclose(patches, expected.reshape(patches.shape))
+@pytest.mark.parametrize("contrast", [100, -30])
+@pytest.mark.parametrize(("right", "down"), [(1, 0), (-1, 0), (0, 1), (0, -1), (0, 0)])
+def test_motion_cells_show_the_direction_whatever_the_contrast(right, down, contrast):
+    time, row, column = np.mgrid[:4, :32, :32]
+    blob = np.exp(-((column - 16 - 2 * right * time) ** 2 + (row - 16 - 2 * down * time) ** 2) / 30)
+    clip = np.uint8(128 + contrast * blob)[None, ..., None].repeat(3, -1)
+    cells = MotionCells()(clip).numpy()
+    assert cells.shape == (1, 4, 8, 8, 14)
+    for first in (0, 3):
+        left, up = cells[0, 0, 3:5, 3:5, first : first + 2].mean((0, 1))
+        assert [np.sign(value) * (abs(value) > 0.1) for value in (left, up)] == [-right, -down]
+    grey = clip[0, ..., 0].reshape(4, 8, 2, 2, 8, 2, 2).mean((3, 6)).swapaxes(2, 3).reshape(4, 8, 8, 4)
+    np.testing.assert_allclose(cells[0, ..., 10:], (grey / 128 - 1) / 4, atol=1e-5)
 
 
 def non_local_by_numpy(video, theta, phi, g, w_z):
@@ -218,7 +224,7 @@ LAYERS = [
     (lambda: ConvNorm(4, (3, 5), 2, padding="symmetric", activation="hard_silu", epsilon=0.1), (4, 6, 6, 3)),
     (lambda: ConvNorm(None, 3, scale=False, frozen_statistics=True), (4, 6, 6, 3)),
     (lambda: ConvNorm(4, 3, 2), (2, 4, 6, 6, 3)),
-    (lambda: PixelPatches((2, 4, 4)), (2, 3, 8, 8, 3)),
+    (MotionCells, (2, 3, 8, 8, 3)),
     (lambda: NonLocal(2, piece_entries=64), (4, 4, 4, 4)),
     (lambda: Consensus("weighted"), (2, 3, 4)),
     (lambda: NormalizePixels((0.4, 0.5, 0.6), (0.1, 0.2, 0.3)), (2, 3)),

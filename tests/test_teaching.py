@@ -55,7 +55,7 @@ def test_the_teacher_runs_once_and_says_first_what_it_takes(colour_records, teac
         return [text for text in news.messages if text.startswith("Caching")]
 
     assert caching(views=30) == ["Caching the features of 540 views: 3.3 MB."]  # 4×8×8×12 halves each
-    assert caching(seed=1, colour=0.3) == []
+    assert caching(seed=1, colour=0.3, mmd=1, soft_labels=1) == []
 
 
 def test_standardised_targets_have_no_mean_and_unit_deviation(colour_records, teacher):
@@ -106,9 +106,9 @@ def test_the_total_is_the_weighted_sum_of_its_terms(colour_records, teacher):
 def test_progressive_stages_switch_on_one_loss_at_a_time(colour_records, teacher):
     trained = zoo.train(colour_records, "toy-tapped", teacher=teacher, mmd=1, progressive=True, **QUICK)
     first, second, third = (history_of(trained, stage)[0] for stage in range(3))
-    assert first["loss"] == pytest.approx(10 * first["cosine_middle"], rel=1e-4)
-    assert second["loss"] == pytest.approx(10 * second["cosine_middle"] + second["mmd_features"], rel=1e-4)
-    assert third["loss"] > 10 * third["cosine_middle"] + third["mmd_features"] + 0.01
+    assert first["loss"] == pytest.approx(30 * first["cosine_middle"], rel=1e-4)
+    assert second["loss"] == pytest.approx(30 * second["cosine_middle"] + second["mmd_features"], rel=1e-4)
+    assert third["loss"] > 30 * third["cosine_middle"] + third["mmd_features"] + 0.01
     assert trained.metrics["epochs"] == 4
 
 
@@ -123,7 +123,7 @@ def test_unlabelled_videos_teach_but_held_out_ones_are_kept_out(
     unlabelled = targets["label"] < 0
     part = keras.tree.map_structure(lambda each: each[unlabelled], (frames, targets))
     terms = model.terms(model(part[0], training=True), part[1], 1.0)
-    assert float(terms["loss"]) == pytest.approx(10 * float(terms["cosine_middle"]))
+    assert float(terms["loss"]) == pytest.approx(30 * float(terms["cosine_middle"]))
     trained = zoo.train(colour_records, "toy-tapped", teacher=teacher, unlabelled=tmp_path / "more", **QUICK)
     assert trained.metrics["held_out"] and len(trained.version.learnt_from) == 21 + 6
 

@@ -9,7 +9,7 @@ import keras
 from zoo.card import InputSpec
 from zoo.errors import ZooError
 from zoo.layers import ClipPool, ConvNorm, NormalizePixels
-from zoo.layers.patches import PixelPatches
+from zoo.layers.motion import CELL, MotionCells
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_numbers
@@ -17,7 +17,7 @@ from zoo.models.recipe import Recipe, Stage
 from zoo.video.views import Augment
 
 _AUGMENT = Augment(min_scale=0.55, aspect=1.33, colour=0.4)
-_RECIPE = Recipe((Stage(epochs=60, batch_size=16, learning_rate=3e-3, patience=0, augment=_AUGMENT),))
+_RECIPE = Recipe((Stage(epochs=60, batch_size=16, learning_rate=1e-2, patience=0, augment=_AUGMENT),))
 _TAPS = ("middle", "late", "last")
 _POOLS = ((1, 2, 2), (2, 2, 2), None)
 
@@ -93,14 +93,15 @@ def mdn_small(
     """A modified DenseNet that is small enough to train on a CPU.
 
     Our reduction of `mdn` (Zhang Peng et al.), with the same options and taps. Fine grids cost the most
-    time, so the stem reads 2×4×4 patches, the first block is thin, and transitions pool before they
-    convolve. With a teacher, plain `fit` runs all the losses together.
+    time, so the stem reads 4×4 cells, the first block is thin, and transitions pool before they
+    convolve. The cells hold motion and grey levels, so it does not see colour. With a teacher, plain
+    `fit` runs all the losses together.
 
     Example:
         model = zoo.build("mdn-small", teacher="i3d", classes=["squat", "lunge"])
     """
     blocks = (_Block(1, 32, 32, 64), _Block(3, 48, 32, 192), _Block(4, 64, 48, 512))
-    design = _Design("mdn_small", _patch_stem, blocks, pool_first=True)
+    design = _Design("mdn_small", _motion_stem, blocks, pool_first=True)
     return _blueprint(design, len(classes), weights, width, frames, size, interval, dropout)
 
 
@@ -140,7 +141,7 @@ def _blueprint(
     x = keras.layers.Dropout(dropout, name="dropout")(x)
     return Blueprint(
         keras.Model(clips, keras.layers.Dense(classes, name="classifier")(x), name=design.name),
-        spec=InputSpec(frames, (size, size), interval),
+        spec=InputSpec(frames, (size, size), interval, crop=0.85),
         taps={**taps, "features": "features"},
         recipe=_RECIPE,
     )
@@ -157,8 +158,10 @@ def _paper_stem(clips: keras.KerasTensor, width: float) -> keras.KerasTensor:
     return ClipPool("max", (1, 3, 3), (1, 2, 2), name="stem_pool")(x)
 
 
-def _patch_stem(clips: keras.KerasTensor, width: float) -> keras.KerasTensor:
-    return _unit(32 * width, 1, "stem")(PixelPatches((2, 4, 4), name="pixels")(clips))
+def _motion_stem(clips: keras.KerasTensor, width: float) -> keras.KerasTensor:
+    if clips.shape[2] % CELL:
+        raise ZooError(f"size is {clips.shape[2]}, but mdn-small needs a multiple of {CELL}.")
+    return _unit(32 * width, (2, 1, 1), "stem", (2, 1, 1))(MotionCells(name="motion")(clips))
 
 
 def _dense_block(x: keras.KerasTensor, block: _Block, width: float, name: str) -> keras.KerasTensor:
@@ -169,7 +172,9 @@ def _dense_block(x: keras.KerasTensor, block: _Block, width: float, name: str) -
     return x
 
 
-def _unit(channels: float, window: int | tuple[int, ...], name: str, strides: int = 1) -> ConvNorm:
+def _unit(
+    channels: float, window: int | tuple[int, ...], name: str, strides: int | tuple[int, ...] = 1
+) -> ConvNorm:
     filters = 16 * max(1, round(channels / 16))  # what a CPU's vector registers hold
     return ConvNorm(
         filters, window, strides, activation="relu", kernel_initializer="glorot_uniform", name=name

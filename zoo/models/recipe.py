@@ -85,7 +85,7 @@ class Teaching:
         progressive: switch on the cosine, the MMD and the labels one after another.
     """
 
-    cosine: float = 10.0
+    cosine: float = 30.0
     taps: tuple[str, ...] = ()
     grid: tuple[int, int, int] | None = (4, 14, 14)
     mmd: float = 0.0

@@ -35,10 +35,7 @@ class Hint:
 
     @property
     def name(self) -> str:
-        return f"{self.loss}_{self.tap}" if self.tap else self.loss
-
-    def read_from(self, model: ActionModel) -> keras.KerasTensor:
-        return PoolToGrid(self.grid)(model.tap(self.tap)) if self.tap else model.output
+        return _name(self.loss, self.tap)
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,20 @@ class Lesson:
     teacher_spec: InputSpec
     teaching: Teaching
     hints: tuple[Hint, ...]
+
+    def teacher_network(self) -> keras.Model:
+        """The loaded teacher, with an output for each hint.
+
+        The small outputs are always there, so that switching their losses on finds them in the cache.
+        """
+        teacher = self.teacher.build()
+        grids = {(hint.loss, hint.tap): hint.grid for hint in self.hints if hint.tap}
+        if "features" in teacher.blueprint.taps:
+            grids["mmd", "features"] = ()
+        outputs = {
+            _name(loss, tap): PoolToGrid(grid)(teacher.tap(tap)) for (loss, tap), grid in grids.items()
+        }
+        return keras.Model(teacher.input, {**outputs, "soft_labels": teacher.output})
 
 
 class TaughtModel(ActionModel):
@@ -164,6 +175,10 @@ def _plan_hints(
 def _soft_labels(target: Any, prediction: Any) -> Any:
     wanted, given = (ops.log_softmax(ops.cast(x, "float32") / TEMPERATURE) for x in (target, prediction))
     return TEMPERATURE**2 * ops.mean(ops.sum(ops.exp(wanted) * (wanted - given), -1))
+
+
+def _name(loss: str, tap: str | None) -> str:
+    return f"{loss}_{tap}" if tap else loss
 
 
 def _pick(values: Any, key: str) -> Any:

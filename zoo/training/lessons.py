@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -35,9 +34,7 @@ def feed_for(
 
 def teacher_features(model: TaughtModel) -> Features:
     """Load the teacher, and keep only its frozen graph."""
-    teacher = model.lesson.teacher.build()
-    network = keras.Model(teacher.input, {hint.name: hint.read_from(teacher) for hint in model.lesson.hints})
-    return Features(network, model.lesson.teacher_spec, model.precision)
+    return Features(model.lesson.teacher_network(), model.lesson.teacher_spec, model.precision)
 
 
 class TaughtFeed(Feed):
@@ -53,6 +50,7 @@ class TaughtFeed(Feed):
     ) -> None:
         super().__init__(model, clips, augment, unlabelled)
         self._lesson, self._teacher = model.lesson, teacher
+        self._names = [hint.name for hint in model.lesson.hints]
         self._views = self._lesson.teaching.views
         log.info(
             f"{self._lesson.teacher} teaches from {self._views} views of each of {len(self.clips)} clips."
@@ -70,15 +68,16 @@ class TaughtFeed(Feed):
         clip = self.clips[number]
         fresh, label = super()._draw(number, rng)
         view = self._fixed(clip, int(rng.integers(self._views)))
-        targets = {LABEL: label, **self._teacher.read(clip, self._for_teacher(view))}
+        features = self._teacher.read(clip, self._for_teacher(view))
+        targets = {LABEL: label, **{name: features[name] for name in self._names}}
         return dataclasses.replace(view, colour=fresh.colour), targets
 
     def _target_spec(self) -> Any:
-        features = {name: tf.TensorSpec(shape, tf.float16) for name, shape in self._teacher.shapes.items()}
+        features = {name: tf.TensorSpec(self._teacher.shapes[name], tf.float16) for name in self._names}
         return {LABEL: super()._target_spec(), **features}
 
     def _prepare(self, targets: Any) -> Any:
-        ready = {name: tf.cast(targets[name], tf.float32) for name in self._teacher.shapes}
+        ready = {name: tf.cast(targets[name], tf.float32) for name in self._names}
         for name, (mean, deviation) in self._statistics.items():
             ready[name] = (ready[name] - mean) * (1 / deviation)
         return {**targets, **ready}
