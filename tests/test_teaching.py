@@ -12,7 +12,7 @@ from tests.toys import write_colours
 from zoo.cli.main import run
 from zoo.exporters import saved_model
 from zoo.layers import PoolToGrid
-from zoo.training import checkpoint
+from zoo.training import checkpoint, descent
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"epochs": 4, "batch_size": 6, "learning_rate": 0.03, "views": 2}
@@ -216,6 +216,25 @@ def test_the_papers_recipe_runs(dataset, colour_records, i3d_weights, monkeypatc
     assert {"cosine_middle", "mmd_features"} < zoo.registry.find("m").metrics["training"]["stages"][-1][
         "history"
     ][0].keys()
+
+
+def test_progressive_teaching_never_keeps_an_untrained_classifier(colour_records, teacher, monkeypatch):
+    falling = iter(range(99, 0, -1))
+    monkeypatch.setattr(
+        descent, "held_out_scores", lambda *_: {"mean_class_accuracy": next(falling), "loss": 1}
+    )
+    trained = zoo.train(colour_records, "toy-tapped", teacher=teacher, progressive=True, grid=None, **QUICK)
+    training = trained.version.metrics["training"]
+    assert training["stages"][-1]["chosen"] == {"best_epoch": 1}
+    assert training["teaching"]["grid"] is None
+
+
+def test_keras_saves_the_student_and_refuses_to_teach_a_frozen_one(colour_records, teacher, tmp_path):
+    model = zoo.build("toy-frozen", 3, teacher=teacher)
+    model.save(tmp_path / "m.keras")
+    assert keras.models.load_model(tmp_path / "m.keras").count_params() < model.count_params()
+    with pytest.raises(zoo.ZooError, match="frozen"):
+        zoo.dataset(colour_records, "train", model)
 
 
 def test_pooling_to_a_grid_averages_what_each_cell_covers():

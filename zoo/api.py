@@ -1,6 +1,5 @@
 """The public functions that join conversion, training and the registry."""
 
-import dataclasses
 import re
 from collections.abc import Container
 from dataclasses import dataclass
@@ -77,6 +76,8 @@ def dataset(
     clips = records.require(split)
     _built(model).match_records(records.classes, records.short_side)
     _require_teacher(model, unlabelled)
+    if unlabelled and not any(clip.split == "train" for clip in clips):
+        raise ZooError(f"Unlabelled videos join the training split, not {split!r}. Leave them out here.")
     extra = unlabelled_clips(unlabelled, records) if unlabelled else []
     return for_fit(model, clips, extra, batch_size, augment, seed)
 
@@ -108,7 +109,6 @@ def train(
         refit: after choosing settings, train again on the training and validation clips together.
         **options: those of `zoo.convert` and `zoo.build`, and the recipe's settings, such as `epochs`.
     """
-    options = {key: value for key, value in options.items() if value is not None}
     name = _default_name(data) if name is None else name
     check_name(name)
     catalogue.default_options(model)
@@ -122,13 +122,9 @@ def train(
     network = build(model, source.classes, weights, teacher=teacher, precision=precision, **options)
     stages = plan_stages(network.blueprint.recipe, finetune, settings)
     _require_teacher(network, unlabelled)
-    features, taught = None, {}
+    features = None
     if isinstance(network, TaughtModel):
         stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
-        taught = {
-            "teacher": str(network.lesson.teacher),
-            "teaching": dataclasses.asdict(network.lesson.teaching),
-        }
     records = source.run() if isinstance(source, Conversion) else source
     network.match_records(records.classes, records.short_side)
     extra = unlabelled_clips(unlabelled, records) if unlabelled else []
@@ -137,22 +133,14 @@ def train(
         log.warning(
             f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
         )
-    with run.finished() as outcomes:
+    with run.finished():
         scored = records.clips(evaluation.held_out_split(records))
         metrics = evaluation.evaluate(network, records, scored, run.features)
         metrics["epochs"] = run.epochs()
         fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
         metrics["held_out"] = not _warn_if_seen(scored, fitted.union(network.learnt_from or ()))
         network.note_learning(clip.source for clip in run.train + run.validation + extra)
-        training = {
-            "data": str(storage.local_path(data)),
-            "seed": seed,
-            "precision": network.precision,
-            "refit": refit,
-            **taught,
-            "recipe": [dataclasses.asdict(stage) for stage in stages],
-            "stages": [dataclasses.asdict(outcome) for outcome in outcomes],
-        }
+        training = {"data": str(storage.local_path(data)), **run.describe()}
         version = register(network, name, {**metrics, "training": training})
     log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
     return Trained(version, network, metrics)
@@ -236,4 +224,5 @@ def _default_name(data: Data) -> str:
 
 
 def _take(options: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names & options.keys()}
+    """Remove these options, and return those that have a value."""
+    return {name: value for name in names & options.keys() if (value := options.pop(name)) is not None}

@@ -41,7 +41,7 @@ class Entry:
         if needed > limit():
             raise ZooError(
                 f"These features take {storage.readable_size(needed)}, but the cache is limited to "
-                f"{storage.readable_size(limit())}. Raise ZOO_CACHE_GB."
+                f"{storage.readable_size(limit())}. Raise ZOO_CACHE_GB, or give a teacher fewer --views."
             )
         for oldest in list(sizes):
             if needed + sum(sizes.values()) > limit():

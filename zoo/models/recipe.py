@@ -99,6 +99,8 @@ class Teaching:
         require_between(
             self, **dict.fromkeys(("cosine", "mmd", "soft_labels"), (0, math.inf)), views=(1, 1000)
         )
+        if self.teacher_size is not None and not (type(self.teacher_size) is int and self.teacher_size > 0):
+            raise ZooError(f"teacher_size is {self.teacher_size!r}. Give a whole number of pixels.")
         if isinstance(self.taps, str):
             object.__setattr__(self, "taps", tuple(self.taps.replace(",", " ").split()))
         if self.grid is not None and not (

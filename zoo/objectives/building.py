@@ -1,6 +1,7 @@
 """`zoo.build`: a model from the catalogue, with a teacher if one is named."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Teaching
 from zoo.objectives.soft_transfer import with_teacher
 from zoo.objectives.teacher import Teacher
+from zoo.progress import log
 
 TEACHING = {field.name for field in dataclasses.fields(Teaching)}
 
@@ -41,11 +43,18 @@ def build(
     """
     changes = {key: options.pop(key) for key in TEACHING & options.keys()}
     if teacher is None or str(teacher).lower() == "none":
-        if changes:
+        # Saying "none" outright lets a recipe for a taught model train the same one alone.
+        if changes and teacher is None:
             raise ZooError(
                 f"{min(changes)} applies only to a taught model. Name a --teacher, or leave it out."
             )
         return assembly.build(name, classes, weights, precision=precision, **options)
+    if not isinstance(teacher, str | os.PathLike):
+        raise ZooError(
+            f"The teacher is a {type(teacher).__name__}. Register it with zoo.save, and give its name."
+        )
+    if weights == "default":
+        log.info("The student starts from random weights. To start from others, name them with --weights.")
     student = assembly.build(
         name, classes, None if weights == "default" else weights, precision=precision, **options
     )

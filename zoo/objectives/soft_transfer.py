@@ -77,6 +77,10 @@ class TaughtModel(ActionModel):
             else self.blueprint.network(inputs, training=False)
         )
 
+    def save(self, *arguments: Any, **options: Any) -> Any:
+        """Save the student alone."""
+        return self.blueprint.network.save(*arguments, **options)
+
     def terms(
         self, outputs: Any, targets: Any, weights: Any, active: Container[str] = LOSSES
     ) -> dict[str, Any]:
@@ -155,7 +159,7 @@ def _plan_hints(
     if teaching.cosine:
         # A network with no inner taps in common can still give or take the pooled features.
         usual = [tap for tap in _ROLES if tap in ours and tap in theirs] or ["features"]
-        for tap in map(shared, teaching.taps or usual):
+        for tap in map(shared, dict.fromkeys(teaching.taps or usual)):
             grid: tuple[int, ...] = ()
             if len(ours[tap]) == len(theirs[tap]) == 4:
                 limit = teaching.grid or ours[tap][:3]

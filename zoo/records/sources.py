@@ -7,6 +7,7 @@ from typing import Any
 from zoo import storage
 from zoo.card import SHORT_SIDE
 from zoo.converters import list_clips, list_unlabelled
+from zoo.converters.groups import group_in_name
 from zoo.errors import ZooError, unknown
 from zoo.progress import log
 from zoo.records.conversion import Conversion
@@ -59,7 +60,8 @@ def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip
         out = _in_cache(source, "unlabelled", options)
         records = Conversion(list_unlabelled(source), out, StoreOptions(**options)).run()
     known = {clip.source for clip in beside.index}
-    held_out = {clip.group for clip in beside.index if clip.group and clip.split != "train"}
+    outside = [clip for clip in beside.index if clip.split != "train"]
+    held_out = {group for clip in outside for group in (clip.group, group_in_name(clip.name)) if group}
     clips = [clip for clip in records.index if clip.source not in known and clip.group not in held_out]
     if left_out := len(records.index) - len(clips):
         log.warning(

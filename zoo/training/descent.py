@@ -52,6 +52,8 @@ class Descent:
         fits = self.batch_size if self.cached else clips_that_fit(model)
         self.state = _State(min(self.batch_size, fits))
         self.best: list[np.ndarray] = []
+        if isinstance(model, TaughtModel) and model.lesson.teaching.mmd:
+            self.state.piece = max(self.state.piece, 2)  # the MMD of one clip is always zero
         self._infer = tf.function(self._logits, reduce_retracing=True, autograph=False)
 
     def run(self, keep_start: bool) -> Outcome:

@@ -9,6 +9,7 @@ import tensorflow as tf
 from zoo.errors import ZooError
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Stage
+from zoo.objectives.soft_transfer import TaughtModel
 from zoo.records import pipeline
 from zoo.records.manifest import StoredClip
 from zoo.training.feed import LABEL_SPEC, draws
@@ -30,6 +31,8 @@ def for_fit(
     if any(clip.split != "test" for clip in clips):
         model.note_learning(clip.source for clip in (*clips, *unlabelled))
     if any(clip.split == "train" for clip in clips):
+        if isinstance(model, TaughtModel) and model.frozen_tap() in list(model.blueprint.taps)[-1:]:
+            raise ZooError("A teacher cannot teach a frozen network. Set `trainable` on each of its layers.")
         recipe = model.blueprint.recipe
         stages = [stage for stage in (*recipe.stages, *(recipe.finetune or ())) if isinstance(stage, Stage)]
         feed = feed_for(model, clips, augment or (stages or [Stage()])[-1].augment, unlabelled)

@@ -13,6 +13,7 @@ from zoo import hardware, storage
 from zoo.features.extraction import CentreFeatures, Features
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Probe, Stage
+from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
 from zoo.training.checkpoint import Arrays, Checkpoint
@@ -69,6 +70,20 @@ class Run:
             self._run_stages()
             yield self.outcomes
             storage.remove(folder)
+
+    def describe(self) -> dict[str, Any]:
+        """How the model was trained, for its version."""
+        description = {
+            "seed": self.seed,
+            "precision": self.model.precision,
+            "refit": self.passes > 1,
+            "recipe": [dataclasses.asdict(stage) for stage in self.stages],
+            "stages": [dataclasses.asdict(outcome) for outcome in self.outcomes],
+        }
+        if isinstance(self.model, TaughtModel):
+            lesson = self.model.lesson
+            description |= {"teacher": str(lesson.teacher), "teaching": dataclasses.asdict(lesson.teaching)}
+        return description
 
     def epochs(self) -> int:
         """The epochs of descent that ran before any refit, or else the steps of the probe."""
@@ -130,7 +145,9 @@ class Run:
         with contextlib.closing(writer):
             if isinstance(stage, Probe):
                 return run_probe(stage, job)
-            outcome = Descent(stage, job).run(keep_start=number > 0)
+            earlier = self.stages[: number % len(self.stages)]
+            has_classifier = any(isinstance(each, Probe) or "labels" in each.losses for each in earlier)
+            outcome = Descent(stage, job).run(keep_start=has_classifier)
         self._features = {tap: self._features[tap] for tap in self._features.keys() & {stage.cached_tap}}
         return outcome
 
