@@ -25,7 +25,6 @@ class MotionCells(keras.layers.Layer):
 
     def call(self, pixels: Tensor) -> Tensor:
         _, frames, height, width, _ = ops.shape(pixels)
-        # Differences of neighbouring grey levels need more digits than bfloat16 has.
         images = ops.reshape(ops.cast(pixels, "float32"), (-1, height, width, 3))
         fine = ops.conv(images, ops.full((2, 2, 3, 1), 1 / (12 * 128), "float32"), 2) - 1
         rows, columns = height // CELL, width // CELL

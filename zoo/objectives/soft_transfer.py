@@ -190,4 +190,4 @@ def _pick(values: Any, key: str) -> Any:
 
 
 _ROLES = ("middle", "late", "last")
-_MEASURES = {"cosine": Cosine(), "mmd": MultiKernelMMD(), "soft_labels": _soft_labels}
+_MEASURES: dict[str, Any] = {"cosine": Cosine(), "mmd": MultiKernelMMD(), "soft_labels": _soft_labels}
