@@ -30,7 +30,7 @@ def test_mdn_has_the_papers_cost_and_the_shapes_of_i3d():
 
 def test_the_small_grids_follow_the_clips_length():
     model = zoo.build("mdn-small", 10)
-    assert model.spec == zoo.InputSpec(16, (112, 112), interval=0.1)
+    assert model.spec == zoo.InputSpec(16, (112, 112), interval=0.1, crop=0.85)
     for frames, middle, late in [(16, 8, 4), (25, 13, 7), (1, 1, 1)]:
         grids = [shape[:-1] for shape in tap_shapes(model, frames)]
         assert grids == [(middle, 14, 14), (late, 7, 7), (late, 7, 7), ()]

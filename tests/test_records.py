@@ -141,8 +141,9 @@ def test_a_cut_off_conversion_resumes_to_the_same_bytes(videos, tmp_path, monkey
     def write_shard(path, *rest):
         if len(written) >= budget[0]:
             raise KeyboardInterrupt
+        entries = shards.write_shard(path, *rest)
         written.append(path.name)
-        return shards.write_shard(path, *rest)
+        return entries
 
     monkeypatch.setattr(conversion, "write_shard", write_shard)
     with pytest.raises(KeyboardInterrupt):
