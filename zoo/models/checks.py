@@ -37,7 +37,7 @@ def checked_spec(name: str, blueprint: Blueprint, classes: int) -> InputSpec:
     spec = blueprint.spec or InputSpec(frames, (height, width))
     if any(size not in (None, wanted) for size, wanted in zip(inputs[0].shape[1:], spec.shape, strict=True)):
         raise ZooError(f"The spec of {name} gives clips of {spec.shape}, but its input is {inputs[0].shape}.")
-    stages = (*blueprint.recipe.stages, *(blueprint.recipe.finetune or ()))
+    stages = blueprint.recipe.all_stages
     layers = [layer.name for layer in blueprint.network.layers]
     for layer in (*blueprint.taps.values(), *(s.classifier for s in stages if isinstance(s, Probe))):
         if layer not in layers:

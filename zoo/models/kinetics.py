@@ -7,26 +7,22 @@ from typing import Any
 import keras
 from keras import KerasTensor
 
-from zoo.layers import ConvNorm
+from zoo.models.published import PublishedNet
 from zoo.models.recipe import Probe, Recipe, Stage
 from zoo.video.views import Augment
-from zoo.weights import KINETICS_400, TensorFile
+from zoo.weights import KINETICS_400
 
 _AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @dataclass(frozen=True)
-class KineticsNet:
+class KineticsNet(PublishedNet):
     """Makes the layers that have weights, under their publisher's names.
 
     Attributes:
-        pretrained: freeze the body and its statistics, and draw no random kernels for it.
-        file: where the weights come from, if they are loaded now.
         norm_options: what every `ConvNorm` of the network is given.
     """
 
-    pretrained: bool
-    file: TensorFile | None
     norm_options: dict[str, Any]
 
     def conv_norm(
@@ -41,23 +37,8 @@ class KineticsNet:
         activation: str | None = "relu",
         shortcut: KerasTensor | None = None,
     ) -> KerasTensor:
-        layer = ConvNorm(
-            filters,
-            kernel_size,
-            strides,
-            activation=activation,
-            frozen_statistics=self.pretrained,
-            kernel_initializer="zeros" if self.pretrained else "he_normal",
-            # A residual block that starts as its shortcut trains more steadily from random weights.
-            gamma_initializer="ones" if shortcut is None else "zeros",
-            name=module.replace(".", "_").replace("/", "_"),
-            **self.norm_options,
-        )
-        y = layer(x, shortcut=shortcut)
-        if self.file:
-            self.file.load(layer, module, norm)
-        layer.trainable = not self.pretrained
-        return y
+        shape = {"filters": filters, "kernel_size": kernel_size, "strides": strides}
+        return self._conv_norm(x, module, norm, shortcut, activation=activation, **shape, **self.norm_options)
 
     def classify(
         self, features: KerasTensor, module: str, classes: Sequence[str], dropout: float

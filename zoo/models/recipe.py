@@ -117,3 +117,7 @@ class Recipe:
     stages: tuple[Probe | Stage, ...] = (Stage(),)
     finetune: tuple[Probe | Stage, ...] | None = None
     teaching: Teaching = field(default=Teaching())
+
+    @property
+    def all_stages(self) -> tuple[Probe | Stage, ...]:
+        return (*self.stages, *(self.finetune or ()))

@@ -33,8 +33,7 @@ def for_fit(
     if any(clip.split == "train" for clip in clips):
         if isinstance(model, TaughtModel) and model.frozen_tap() in list(model.blueprint.taps)[-1:]:
             raise ZooError("A teacher cannot teach a frozen network. Set `trainable` on each of its layers.")
-        recipe = model.blueprint.recipe
-        stages = [stage for stage in (*recipe.stages, *(recipe.finetune or ())) if isinstance(stage, Stage)]
+        stages = [stage for stage in model.blueprint.recipe.all_stages if isinstance(stage, Stage)]
         feed = feed_for(model, clips, augment or (stages or [Stage()])[-1].augment, unlabelled)
         count, epochs = len(feed.clips), itertools.count()
         weighted = feed.dataset(lambda: draws(count, count, seed, next(epochs)))

@@ -62,13 +62,13 @@ class Run:
         self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
 
     @contextlib.contextmanager
-    def finished(self) -> Iterator[list[Outcome]]:
+    def finished(self) -> Iterator[None]:
         """Train. The checkpoint is kept until the block, which saves the model, succeeds."""
         folder = self._checkpoint.path.parent
         with storage.exclusive(folder):
             log.info(f"Training {self.model.card.architecture} on {hardware.describe(self.model.precision)}.")
             self._run_stages()
-            yield self.outcomes
+            yield
             storage.remove(folder)
 
     def describe(self) -> dict[str, Any]:

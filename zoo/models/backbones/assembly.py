@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 from keras import KerasTensor
 
-from zoo.layers import ConvNorm
-from zoo.weights import TimmFile
+from zoo.models.published import PublishedNet, layer_name
 
 STAGES = ("res2", "res3", "res4", "res5")  # at 1/4, 1/8, 1/16 and 1/32 of the image's size
 
@@ -16,18 +14,14 @@ Insert = Callable[[str, KerasTensor], KerasTensor]
 
 
 @dataclass(frozen=True)
-class Assembly:
+class Assembly(PublishedNet):
     """Makes the layers that have weights.
 
     Attributes:
-        pretrained: freeze the layers and their statistics, and draw no random kernels.
-        file: where their weights come from, if they are loaded now.
         insert: given a stage's name and the input of its last block, returns that block's new input.
         peak: pool by the maximum, where no pretrained layer reads the result.
     """
 
-    pretrained: bool
-    file: TimmFile | None
     insert: Insert
     peak: bool
 
@@ -43,37 +37,12 @@ class Assembly:
         activation: str | None = None,
         shortcut: KerasTensor | None = None,
     ) -> KerasTensor:
-        layer = ConvNorm(
-            filters,
-            kernel_size,
-            strides,
-            padding="symmetric",
-            activation=activation,
-            frozen_statistics=self.pretrained,
-            # A residual block that starts as its shortcut trains more steadily from random weights.
-            gamma_initializer="ones" if shortcut is None else "zeros",
-            **self._options(module),
-        )
-        return self._finish(layer(x, shortcut=shortcut), layer, module, norm)
+        shape = {"filters": filters, "kernel_size": kernel_size, "strides": strides}
+        return self._conv_norm(x, module, norm, shortcut, padding="symmetric", activation=activation, **shape)
 
     def dense(self, x: KerasTensor, module: str, units: int, activation: str | None = None) -> KerasTensor:
         layer = keras.layers.Dense(units, activation, **self._options(module))
         return self._finish(layer(x), layer, module)
-
-    def _options(self, module: str) -> dict[str, Any]:
-        return {"name": layer_name(module), "kernel_initializer": "zeros" if self.pretrained else "he_normal"}
-
-    def _finish(
-        self, output: KerasTensor, layer: keras.Layer, module: str, norm: str | None = None
-    ) -> KerasTensor:
-        if self.file:
-            self.file.load(layer, module, norm)
-        layer.trainable = not self.pretrained
-        return output
-
-
-def layer_name(module: str) -> str:
-    return module.replace(".", "_")
 
 
 def global_pool(x: KerasTensor, name: str = "global_pool") -> KerasTensor:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import keras
 from keras import KerasTensor
 
-from zoo.models.backbones.assembly import Assembly, global_pool, layer_name
+from zoo.models.backbones.assembly import Assembly, global_pool
+from zoo.models.published import layer_name
 
 
 class _Block(NamedTuple):
