@@ -11,21 +11,27 @@ from zoo.errors import ZooError, some
 
 FORMAT_VERSION = 1
 SHORT_SIDE = 256
+MAX_RATE = 30.0
+# Timed models cut video into chunks of six frames at 24 a second, and their first class is no action.
+CHUNK_SECONDS = 0.25
+BACKGROUND = "background"
 
 
 @dataclass(frozen=True)
 class InputSpec:
-    """How a video becomes one uint8 RGB input of shape (frames, height, width, 3).
+    """How a video becomes one uint8 input of shape (frames, height, width, channels).
 
     Attributes:
-        frames: how many frames a clip has.
+        frames: how many frames a clip has. A timed model takes any number, one for each chunk.
         size: their (height, width).
         interval: seconds between frames. None takes one frame from each of `frames` equal segments
             of the whole video.
         crop: the share of the largest centred box of that shape that is kept. None squeezes the
             whole frame to `size`.
         short_side: larger frames are first shrunk to this short side, as they are in records.
-        flow: the kind of optical flow that takes the place of RGB, in two channels.
+        max_rate: faster video is first thinned to this many frames a second, as it is in records.
+        flow: the kind of optical flow that takes the place of RGB.
+        stack: how many successive flow fields, of two channels each, are centred on each moment.
     """
 
     frames: int
@@ -33,25 +39,42 @@ class InputSpec:
     interval: float | None = None
     crop: float | None = 1.0
     short_side: int = SHORT_SIDE
+    max_rate: float = MAX_RATE
     flow: str | None = None
+    stack: int = 1
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
-        return (self.frames, *self.size, 2 if self.flow else 3)
+        return (self.frames, *self.size, 2 * self.stack if self.flow else 3)
 
-    def require_rgb(self) -> None:
-        if self.flow:
-            raise ZooError(
-                "This model takes optical flow, which the zoo does not compute. Call it on your own."
-            )
+
+@dataclass(frozen=True)
+class EventRule:
+    """When a class's probabilities, step by step, make an event.
+
+    Attributes:
+        start: it starts once the probability has been this or more for `confirm` steps in a row.
+        end: it ends once the probability has been below this for `release` steps in a row.
+    """
+
+    start: float = 0.5
+    end: float = 0.3
+    confirm: int = 2
+    release: int = 2
 
 
 @dataclass(frozen=True)
 class ModelCard:
     """What a model takes and gives.
 
-    `options` are the builder's arguments, and `pretrained` says whether it began from pretrained
-    weights. Both are needed to build it again.
+    Attributes:
+        inputs: how each input is made from a video. A model of ready-made features has none.
+        options, pretrained: the builder's arguments, and whether it began from pretrained weights.
+            Both are needed to build it again.
+        task: `clip` gives logits for a whole clip, and `timed` for each chunk.
+        features: the size of each stream's features for one chunk, in a timed model.
+        state: how many numbers a timed model carries from chunk to chunk.
+        window: the seconds that a clip model sees at once in a stream: its training clips' median.
     """
 
     architecture: str
@@ -60,6 +83,24 @@ class ModelCard:
     options: dict[str, Any] = field(default_factory=dict)
     pretrained: bool = False
     task: str = "clip"
+    features: dict[str, int] = field(default_factory=dict)
+    state: int = 0
+    window: float = 3.0
+    events: EventRule = field(default=EventRule())
+
+    @property
+    def spec(self) -> InputSpec:
+        """The first input. All inputs share their moments and their crop."""
+        if not self.inputs:
+            raise ZooError(
+                "This model was trained on ready-made features, so it cannot read video. "
+                "Evaluate it on features, or train one on videos."
+            )
+        return next(iter(self.inputs.values()))
+
+    @property
+    def flow(self) -> str | None:
+        return next((spec.flow for spec in self.inputs.values() if spec.flow), None)
 
     def label_numbers(self, labels: Sequence[str]) -> list[int]:
         """Match labels to this model's classes by name."""
@@ -80,6 +121,7 @@ class ModelCard:
             name: InputSpec(**{**spec, "size": tuple(spec["size"])}) for name, spec in data["inputs"].items()
         }
         fields = {**data, "classes": tuple(data["classes"]), "inputs": inputs}
+        fields["events"] = EventRule(**data.get("events", {}))
         del fields["format_version"]
         return cls(**fields)
 

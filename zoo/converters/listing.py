@@ -1,18 +1,30 @@
 """What every converter returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True)
+class Span:
+    """An action from `start` to `end`, in seconds. With no label, the time counts for no class."""
+
+    label: str | None
+    start: float
+    end: float
+    where: str = field(default="", compare=False)  # for messages: "labels.csv row 7"
+
+
+@dataclass(frozen=True)
 class Clip:
-    """A video file or a folder of frames, with its label."""
+    """A video file or a folder of frames, with its label or its spans."""
 
     path: Path
     name: str  # the POSIX path relative to the source
-    label: str
+    label: str  # empty where the labels are timed
     split: str | None = None  # "train", "validation" or "test"
     group: str | None = None  # the clips of one group belong in one split
+    spans: tuple[Span, ...] = ()
+    features: tuple[tuple[str, Path], ...] = ()  # each stream's .npy file, in place of a video
 
 
 @dataclass(frozen=True)
@@ -23,3 +35,4 @@ class Listing:
     clips: tuple[Clip, ...]
     classes: tuple[str, ...]  # some may have no clip
     absent: tuple[str, ...]  # listed, but not found
+    timed: bool = False  # the labels are spans, and the first class is the background

@@ -66,7 +66,6 @@ class Predictor:
                 f"Got a {type(source).__name__} for a video's path. For several, use predict_many."
             )
         spec = self.card.inputs["frames"]
-        spec.require_rgb()
         frames = video.sample(
             source, lambda duration: views.sample_times(spec, duration), short_side=spec.short_side
         )

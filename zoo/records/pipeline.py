@@ -41,8 +41,6 @@ def read_views(
     `extras` has a TensorSpec, or a structure of them, for each of the values.
     """
 
-    spec.require_rgb()
-
     def lookups() -> Iterator[tuple[dict[str, Any], tuple]]:
         for clip, view, values in requests():
             times = [schema.microseconds(time) for time in view.times.tolist()]
