@@ -39,7 +39,9 @@ class FrozenGraph:
 
 
 def freeze(
-    model: keras.Model, spec: InputSpec, name_outputs: Callable[[Any], dict[str, Any]] | None = None
+    model: keras.Model,
+    inputs: dict[str, InputSpec],
+    name_outputs: Callable[[Any], dict[str, Any]] | None = None,
 ) -> FrozenGraph:
     """Trace a model for inference. `name_outputs` may add to its output, which is otherwise `logits`."""
 
@@ -52,6 +54,7 @@ def freeze(
         return name_outputs(output) if name_outputs else {"logits": output}
 
     values = model.get_weights()
+    spec = inputs["frames"]
     traced = tf.function(infer, autograph=False).get_concrete_function(
         tf.TensorSpec([None, *spec.shape], tf.uint8, name="frames")
     )
@@ -91,8 +94,8 @@ class GraphRunner:
         fetches = [self._outputs[name] for name in outputs]
         return self._session.run([fetches, self._exact], {self._input: frames})[0]
 
-    def __call__(self, frames: np.ndarray) -> np.ndarray:
-        return self.run(frames, ["logits"])[0]
+    def __call__(self, inputs: dict) -> dict:
+        return {"logits": self.run(inputs["frames"], ["logits"])[0]}
 
 
 def _classifier(graph: FrozenGraph) -> list[str]:

@@ -21,7 +21,7 @@ def write(model: ActionModel, folder: Path) -> None:
         classes = tf.tile(tf.constant([model.card.classes]), [tf.shape(logits)[0], 1])
         return {"logits": logits, "probabilities": tf.nn.softmax(logits), "classes": classes}
 
-    graph = freeze(model.blueprint.network, model.spec, name_outputs)
+    graph = freeze(model.blueprint.network, model.card.inputs, name_outputs)
     saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
     meta = saved.meta_graphs.add(graph_def=graph.definition)
     meta.meta_info_def.tags.append(tf.saved_model.SERVING)

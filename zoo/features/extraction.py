@@ -24,7 +24,7 @@ class Features:
 
     def __init__(self, network: keras.Model, spec: InputSpec, precision: str) -> None:
         self._spec, self._precision = spec, precision
-        self._graph = freeze(network, spec, dict)
+        self._graph = freeze(network, {"frames": spec}, dict)
         self.shapes = {
             name: tuple(tf.TensorShape(info.tensor_shape)[1:]) for name, info in self._graph.outputs.items()
         }

@@ -1,7 +1,7 @@
 """Labels for video files."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ import numpy as np
 from zoo import registry, storage, video
 from zoo.card import ModelCard
 from zoo.errors import ZooError
-from zoo.video import views
-
-Engine = Callable[[np.ndarray], np.ndarray]
+from zoo.inference.engine import Arrays, Engine, probabilities
+from zoo.video import sampler, views
 
 
 class Prediction(NamedTuple):
@@ -21,7 +20,7 @@ class Prediction(NamedTuple):
 
 
 class Predictor:
-    """A card joined to an engine, which maps a batch of uint8 clips to logits.
+    """A card joined to an engine, which runs the network.
 
     >>> zoo.load("gym").predict("clip.mp4", top_k=2)
     [Prediction(label='squat', score=0.93), Prediction(label='lunge', score=0.05)]
@@ -43,7 +42,7 @@ class Predictor:
     ) -> Iterator[list[Prediction] | ZooError]:
         """Like `predict` for each, but decoding ahead. A video that cannot be read gives its error."""
 
-        def finish(reading: Future[np.ndarray]) -> list[Prediction] | ZooError:
+        def finish(reading: Future[Arrays]) -> list[Prediction] | ZooError:
             error = reading.exception()
             return error if isinstance(error, ZooError) else self._rank(reading.result(), top_k)
 
@@ -59,23 +58,31 @@ class Predictor:
             if previous:
                 yield finish(previous)
 
-    def read(self, source: storage.PathLike) -> np.ndarray:
-        """The clip that the network sees of a video."""
+    def read(self, source: storage.PathLike) -> Arrays:
+        """Each input that the network sees of a video."""
         if not isinstance(source, str | os.PathLike):
             raise ZooError(
                 f"Got a {type(source).__name__} for a video's path. For several, use predict_many."
             )
-        spec = self.card.inputs["frames"]
+        spec = self.card.spec
+        if self.card.flow:
+            times = views.sample_times(spec, video.probe(source).duration)
+            cutter = sampler.Sampler(self.card.inputs, times.tolist())
+            arriving = video.frames(source, short_side=spec.short_side, max_rate=spec.max_rate)
+            return sampler.stack(
+                [*(each for frame in arriving for each in cutter.push(*frame)), *cutter.finish()]
+            )
         frames = video.sample(
             source, lambda duration: views.sample_times(spec, duration), short_side=spec.short_side
         )
-        return views.crop_centre(frames, spec)
+        return {name: views.crop_centre(frames, each) for name, each in self.card.inputs.items()}
 
-    def _rank(self, clip: np.ndarray, top_k: int) -> list[Prediction]:
+    def _rank(self, clip: Arrays, top_k: int) -> list[Prediction]:
         if top_k < 1:
             raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
-        logits = self.engine(clip[None])[0].astype(float)
-        scores = np.exp(logits - np.logaddexp.reduce(logits))
+        scores = probabilities(
+            self.engine({name: frames[None] for name, frames in clip.items()})["logits"][0]
+        )
         return [
             Prediction(self.classes[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top_k]
         ]
@@ -92,6 +99,8 @@ def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
     name, _, weights = str(model).partition(":")
     if not registry.exists(model) and catalogue.own_classes(name):
         built = assembly.build(name, weights=weights or "default", precision=precision)
-        return Predictor(built.card, graph.GraphRunner(graph.freeze(built, built.spec), precision))
+        return Predictor(
+            built.card, graph.GraphRunner(graph.freeze(built.blueprint.network, built.card.inputs), precision)
+        )
     version = registry.find(model)
     return Predictor(version.card, graph.GraphRunner(saved_model.read(version.path), precision), version)

@@ -48,11 +48,11 @@ def clip_logits(model: ActionModel | Predictor, clips: list[StoredClip]) -> np.n
     engine = (
         model.engine
         if isinstance(model, Predictor)
-        else GraphRunner(freeze(model.blueprint.network, spec), model.precision)
+        else GraphRunner(freeze(model.blueprint.network, model.card.inputs), model.precision)
     )
     logits = []
     with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
         for frames in pipeline.batches(pipeline.centre_looks(clips, spec), spec, batch_size()):
-            logits.append(engine(frames))
+            logits.append(engine({"frames": frames})["logits"])
             progress.update(len(frames))
     return np.concatenate(logits)

@@ -27,7 +27,9 @@ def check_kind(kind: str) -> None:
 
 def field_size(kind: str, height: int, width: int) -> tuple[int, int]:
     """The (height, width) of the flow of frames of this size."""
-    rows, columns = (round(KINDS[kind] * min(side / min(height, width), _LONGEST)) for side in (height, width))
+    rows, columns = (
+        round(KINDS[kind] * min(side / min(height, width), _LONGEST)) for side in (height, width)
+    )
     return rows, columns
 
 

@@ -1,5 +1,6 @@
 """Which frames of a video a network sees, and which part of them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,6 +8,8 @@ import numpy as np
 
 from zoo.card import InputSpec
 from zoo.errors import require_between
+
+Box = tuple[int, int, int, int]  # top, left, height and width, in pixels
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,12 @@ class View:
 
     Attributes:
         times: the second at which each frame is taken.
-        box: the crop, as (top, left, height, width) in pixels.
+        box: the crop.
         colour: factors for brightness, contrast and saturation.
     """
 
     times: np.ndarray
-    box: tuple[int, int, int, int]
+    box: Box
     flip: bool = False
     colour: tuple[float, float, float] = (1.0, 1.0, 1.0)
 
@@ -60,7 +63,7 @@ def sample_times(spec: InputSpec, duration: float, rng: np.random.Generator | No
     return slack * (0.5 if rng is None else rng.random()) + (steps + 0.5) * spec.interval
 
 
-def centre_box(spec: InputSpec, height: int, width: int) -> tuple[int, int, int, int]:
+def centre_box(spec: InputSpec, height: int, width: int) -> Box:
     """The crop for testing and prediction."""
     share = spec.crop or 1.0
     return _place(_largest_box(spec, height, width) * share, (0.5, 0.5), height, width)
@@ -90,9 +93,22 @@ def random_view(
 
 def crop_centre(frames: np.ndarray, spec: InputSpec) -> np.ndarray:
     """Turn sampled frames into the network's input."""
-    top, left, height, width = centre_box(spec, frames.shape[1], frames.shape[2])
-    cropped = frames[:, top : top + height, left : left + width]
-    return np.stack([cv2.resize(frame, spec.size[::-1], interpolation=cv2.INTER_LINEAR) for frame in cropped])
+    return np.stack(crop(frames, centre_box(spec, frames.shape[1], frames.shape[2]), spec.size))
+
+
+def crop(pictures: Iterable[np.ndarray], box: Box, size: tuple[int, int]) -> list[np.ndarray]:
+    top, left, height, width = box
+    cropped = (picture[top : top + height, left : left + width] for picture in pictures)
+    return [cv2.resize(picture, size[::-1], interpolation=cv2.INTER_LINEAR) for picture in cropped]
+
+
+def scale_box(box: Box, size: Sequence[int], other: Sequence[int]) -> Box:
+    """The same part of a picture of another (height, width)."""
+    (top, height), (left, width) = (
+        (start := box[axis] * other[axis] // size[axis], max(-(-end * other[axis] // size[axis]) - start, 1))
+        for axis, end in enumerate((box[0] + box[2], box[1] + box[3]))
+    )
+    return top, left, height, width
 
 
 def _largest_box(spec: InputSpec, height: int, width: int) -> np.ndarray:
@@ -101,8 +117,6 @@ def _largest_box(spec: InputSpec, height: int, width: int) -> np.ndarray:
     return np.array(spec.size) * min(height / spec.size[0], width / spec.size[1])
 
 
-def _place(
-    sides: np.ndarray, position: tuple[float, float], height: int, width: int
-) -> tuple[int, int, int, int]:
+def _place(sides: np.ndarray, position: tuple[float, float], height: int, width: int) -> Box:
     rows, columns = np.clip(np.rint(sides), 1, (height, width)).astype(int).tolist()
     return int(position[0] * (height - rows)), int(position[1] * (width - columns)), rows, columns

@@ -1,0 +1,87 @@
+"""A network's inputs at chosen moments, cut from frames as they arrive."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from zoo.card import InputSpec
+from zoo.video import flow, views
+from zoo.video.source import microseconds
+
+# Each input at one moment, as (height, width, channels).
+Moment = dict[str, np.ndarray]
+
+
+@dataclass
+class _Frame:
+    seconds: float
+    pixels: np.ndarray
+    grey: np.ndarray | None = None
+    field: np.ndarray | None = None
+
+
+class Sampler:
+    """Gives what records would give for ascending `times`. It keeps only the frames that the next needs.
+
+    Flow is computed only for the frames that some moment shows.
+    """
+
+    def __init__(self, inputs: dict[str, InputSpec], times: Iterable[float]) -> None:
+        self._inputs, self._times = inputs, iter(times)
+        kind = next((spec.flow for spec in inputs.values() if spec.flow), None)
+        self._estimator = flow.FlowEstimator(kind) if kind else None
+        self._frames: deque[_Frame] = deque()
+        self._advance()
+
+    def push(self, seconds: float, pixels: np.ndarray) -> Iterator[Moment]:
+        """Take the next frame, and yield the moments that it shows to be over."""
+        now = round(seconds * 1e6)
+        while self._frames and self._next is not None and now > self._last_needed:
+            yield self._cut()
+        self._frames.append(_Frame(seconds, pixels))
+        # The frame before the first that is shown gives that one its flow.
+        while len(self._frames) > 2 and round(self._frames[2].seconds * 1e6) <= self._first_needed:
+            self._frames.popleft()
+
+    def finish(self, until: float = float("inf")) -> Iterator[Moment]:
+        """Yield the moments that are left before `until`. They show the last frame."""
+        while self._frames and self._next is not None and self._next < until:
+            yield self._cut()
+
+    def _advance(self) -> None:
+        self._next = next(self._times, None)
+        at = np.array([np.inf if self._next is None else self._next])
+        self._needed = {name: microseconds(flow.stack_times(spec, at)) for name, spec in self._inputs.items()}
+        self._first_needed = min(times[0] for times in self._needed.values())
+        self._last_needed = max(times[-1] for times in self._needed.values())
+
+    def _cut(self) -> Moment:
+        starts = microseconds(np.array([frame.seconds for frame in self._frames]))
+        size = self._frames[0].pixels.shape[:2]
+        moment = {}
+        for name, spec in self._inputs.items():
+            shown = np.maximum(np.searchsorted(starts, self._needed[name], "right") - 1, 0).tolist()
+            pictures = [self._field(place) if spec.flow else self._frames[place].pixels for place in shown]
+            box = views.scale_box(views.centre_box(spec, *size), size, pictures[0].shape[:2])
+            moment[name] = np.concatenate(views.crop(pictures, box, spec.size), -1)
+        self._advance()
+        return moment
+
+    def _field(self, place: int) -> np.ndarray:
+        assert self._estimator
+        frame, before = self._frames[place], self._frames[max(place - 1, 0)]
+        if frame.field is None:
+            for each in (frame, before):
+                if each.grey is None:
+                    each.grey = self._estimator.grey(each.pixels)
+            assert frame.grey is not None
+            frame.field = self._estimator(before.grey, frame.grey, frame.seconds - before.seconds)
+        return frame.field
+
+
+def stack(moments: Iterable[Moment]) -> dict[str, np.ndarray]:
+    """Moments as one clip."""
+    moments = list(moments)
+    return {name: np.stack([moment[name] for moment in moments]) for name in moments[0]}
