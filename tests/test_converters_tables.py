@@ -103,7 +103,6 @@ def test_tables_named_for_their_splits(videos):
         ("video,label\n", "no rows"),
         ("video,split\na,train", "no 'label' column"),
         ("video,class,action\na,x,y", "'class' and 'action'"),
-        ("video,label,Start (s),End (s)\na,run,1,2", "parts of videos"),
         ("video,label\na,run\nb,run\nrun/a.mp4,walk", "row 2.*row 4"),
         ("video,label,split\na,run,train\na,run,test", "split 'train'.*row 2.*row 3"),
         ("video,label,split\na,run,trian", "row 2.*'trian'"),

@@ -1,9 +1,20 @@
 """Find a dataset's clips, labels and splits, whichever layout it comes in."""
 
 from zoo.converters.formats import FORMATS, list_clips
-from zoo.converters.listing import Clip, Listing
+from zoo.converters.listing import Clip, Listing, Span
+from zoo.converters.spans import fit_spans
 from zoo.converters.split_names import canonical_split
 from zoo.converters.splitting import assign_splits
 from zoo.converters.unlabelled import list_unlabelled
 
-__all__ = ["FORMATS", "Clip", "Listing", "assign_splits", "canonical_split", "list_clips", "list_unlabelled"]
+__all__ = [
+    "FORMATS",
+    "Clip",
+    "Listing",
+    "Span",
+    "assign_splits",
+    "canonical_split",
+    "fit_spans",
+    "list_clips",
+    "list_unlabelled",
+]

@@ -5,7 +5,7 @@ from pathlib import Path
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.spelling import usual_spellings
 from zoo.converters.split_names import canonical_split, split_of_file
-from zoo.converters.tables import TABLE_NAME, Row, read_table
+from zoo.converters.tables import TABLE_NAME, Row, Table, read_table
 from zoo.converters.text import files_named
 from zoo.errors import ZooError, some
 from zoo.progress import log
@@ -49,18 +49,22 @@ def split_of_row(row: Row) -> str | None:
         raise ZooError(f"{row.where}: {error}") from None
 
 
+def report_headings(table: Table) -> None:
+    if renamed := [
+        f"{text!r} as the {name}" for name, text in table.headings.items() if text.lower() != name
+    ]:
+        log.info(f"In {table.path.name}, reading {some(renamed)}.")
+
+
 def _labelled_rows(path: Path) -> list[Row]:
     table = read_table(path)
     table.require("video", "label")
     if times := [table.headings[name] for name in ("start", "end") if any(row[name] for row in table.rows)]:
         raise ZooError(
             f"{path} labels parts of videos ({some(times)}), but a table of clips labels whole videos. "
-            "Cut the videos into clips, or remove those columns if each label holds for its whole video."
+            "Use --format spans, or remove those columns if each label holds for its whole video."
         )
-    if renamed := [
-        f"{text!r} as the {name}" for name, text in table.headings.items() if text.lower() != name
-    ]:
-        log.info(f"In {path.name}, reading {some(renamed)}.")
+    report_headings(table)
     incomplete = [row.where for row in table.rows if not (row["video"] and row["label"])]
     if len(incomplete) * 2 > len(table.rows):
         raise ZooError(f"Most rows of {path} lack a video or a label: {some(incomplete)}. Fill in each cell.")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from zoo.converters.times import UNIT_WORD
+
 # Each column's other headings: first the plain ones, then those that count only when nothing better is there.
 _SYNONYMS = {
     "video": (
@@ -18,12 +20,12 @@ _SYNONYMS = {
     "split": ("splits subset partition", "set"),
     "group": ("groups groupid", "subject subjectid actor actorid person personid participant participantid"),
     "start": (
-        "starttime timestart tstart starts startsec startseconds startms startframe begin begintime onset",
-        "from",
+        "starttime timestart tstart starts starttimestamp begin begintime onset",
+        "from framestart firstframe",
     ),
     "end": (
-        "endtime timeend tend ends endsec endseconds endms endframe stop stoptime stopframe finish",
-        "to offset",
+        "endtime timeend tend ends endtimestamp stop stoptime stoptimestamp finish",
+        "to offset frameend lastframe",
     ),
     "youtube_id": ("youtubeid", ""),
 }
@@ -33,6 +35,9 @@ _HEADINGS = {
     for rank, headings in enumerate((column, *synonyms))
     for heading in headings.split()
 }
+TIMES = ("start", "end")
+_TIME_HEADINGS = "|".join(heading for heading, (_, column) in _HEADINGS.items() if column in TIMES)
+_TIME_WITH_UNIT = re.compile(f"({_TIME_HEADINGS})(?:in)?(?:{UNIT_WORD})")
 
 
 def match_columns(cells: Sequence[str]) -> dict[str, list[int]]:
@@ -40,9 +45,13 @@ def match_columns(cells: Sequence[str]) -> dict[str, list[int]]:
     found = []
     for place, cell in enumerate(cells):
         heading = re.sub(r"[(\[][^(\[]*[)\]]|[\W_]", "", cell.lower())  # "Start (s)" is "start"
+        if timed := _TIME_WITH_UNIT.fullmatch(heading):
+            heading = timed[1]
         if heading in _HEADINGS:
-            found.append((*_HEADINGS[heading], place))
-    best: dict[str, int] = {}
+            rank, column = _HEADINGS[heading]
+            in_frames = column in TIMES and "frame" in cell.lower()  # any other unit is preferred
+            found.append(((in_frames, rank), column, place))
+    best: dict[str, tuple[bool, int]] = {}
     places: dict[str, list[int]] = {}
     for rank, column, place in sorted(found):
         if best.setdefault(column, rank) == rank:

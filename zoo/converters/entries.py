@@ -1,14 +1,16 @@
 """Matching the entries of a table or a list to videos on disk."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from natsort import natsorted
 
+from zoo.card import BACKGROUND
 from zoo.converters.finder import VideoFinder
 from zoo.converters.groups import group_in_name
-from zoo.converters.listing import Clip, Listing
+from zoo.converters.listing import Clip, Listing, Span
+from zoo.converters.spans import in_order
 from zoo.errors import ZooError, some
 
 
@@ -21,6 +23,7 @@ class Entry:
     label: str
     split: str | None = None
     group: str | None = None
+    spans: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,13 @@ class Annotations:
     entries: Sequence[Entry]
     classes: Sequence[str] = ()  # in the official order, where there is one
     official: bool = False  # people often have only a part of a public dataset
+    timed: bool = False  # a video may have many entries, each with some of its spans
 
 
-def locate(annotations: Annotations, source: Path, format: str) -> Listing:
-    """Find each entry's video under `source`."""
-    finder = VideoFinder(source)
-    present: dict[str, Entry] = {}
+def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listing:
+    """Find each entry's video."""
+    source = finder.source
+    present: dict[str, list[Entry]] = defaultdict(list)
     absent: set[str] = set()
     for entry in annotations.entries:
         try:
@@ -44,27 +48,41 @@ def locate(annotations: Annotations, source: Path, format: str) -> Listing:
             raise ZooError(f"{entry.where}: {error}") from None
         if name is None:
             absent.add(entry.names[0])
-        elif (first := present.setdefault(name, entry)) is not entry:
-            _require_agreement(name, first, entry)
+        else:
+            present[name].append(entry)
     if not present or (len(absent) > len(present) and not annotations.official):
         raise ZooError(
             f"{len(absent)} of the {len(absent) + len(present)} listed videos are not in {source}: "
             f"{some(sorted(absent), 3)}. That folder holds {some(finder.paths, 3)}. "
             "Check the source folder and the listed names."
         )
+    timed = annotations.timed
     clips = tuple(
-        Clip(finder.paths[name], name, entry.label, entry.split, entry.group or group_in_name(name))
-        for name, entry in sorted(present.items())
+        Clip(
+            finder.paths[name],
+            name,
+            _agreed(name, entries, "label", timed) or "",
+            _agreed(name, entries, "split", timed),
+            _agreed(name, entries, "group", timed) or group_in_name(name),
+            in_order(span for entry in entries for span in entry.spans),
+        )
+        for name, entries in sorted(present.items())
     )
-    classes = annotations.classes or natsorted(sorted({entry.label for entry in annotations.entries}))
-    return Listing(format, clips, tuple(classes), tuple(sorted(absent)))
+    labels = {entry.label for entry in annotations.entries}
+    if timed:
+        labels = {span.label for entry in annotations.entries for span in entry.spans if span.label}
+    classes = [BACKGROUND] * timed + list(annotations.classes or natsorted(sorted(labels)))
+    return Listing(format, clips, tuple(classes), tuple(sorted(absent)), timed, annotations.official)
 
 
-def _require_agreement(name: str, first: Entry, second: Entry) -> None:
-    for field in ("label", "split", "group"):
-        one, other = getattr(first, field) or "", getattr(second, field) or ""
+def _agreed(name: str, entries: list[Entry], field: str, may_omit: bool) -> str | None:
+    """The one value that a video's entries give a field."""
+    given = [(getattr(entry, field) or "", entry.where) for entry in entries]
+    (one, first), *others = [pair for pair in given if pair[0] or not may_omit] or given
+    for other, second in others:
         if one != other:
             raise ZooError(
-                f"{name} has the {field} {one!r} in {first.where}, but {other!r} in {second.where}. "
-                f"A clip has one {field}: remove or correct one of them."
+                f"{name} has the {field} {one!r} in {first}, but {other!r} in {second}. "
+                f"A video has one {field}: remove or correct one of them."
             )
+    return one or None

@@ -15,9 +15,9 @@ from zoo.video.files import is_video_file
 class VideoFinder:
     """An index of one folder. It never gives a video from outside that folder."""
 
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, paths: dict[str, Path] | None = None) -> None:
         self.source = source
-        self.paths = find_videos(source)
+        self.paths = find_videos(source) if paths is None else paths
 
     def find(self, listed: str) -> str | None:
         """The key in `paths` for a listed name, or None if there is no such video.
@@ -80,7 +80,8 @@ class VideoFinder:
 
 def _bare(name: str) -> str:
     """A name without its extension. Other dots, as in `take.2`, are part of the name."""
-    return name.rpartition(".")[0] if "." in name and is_video_file(Path(name)) else name
+    has_extension = "." in name and (is_video_file(Path(name)) or name.lower().endswith(".npy"))
+    return name.rpartition(".")[0] if has_extension else name
 
 
 def _endings(name: str) -> Iterator[str]:

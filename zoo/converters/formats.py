@@ -3,25 +3,46 @@
 import re
 from pathlib import Path
 
-from zoo.converters import clip_table, hmdb51, kinetics, mmaction, ucf101
+from zoo.converters import (
+    activitynet,
+    clip_table,
+    hmdb51,
+    kinetics,
+    mmaction,
+    span_table,
+    targets,
+    thumos14,
+    tvseries,
+    ucf101,
+)
 from zoo.converters.entries import locate
+from zoo.converters.feature_files import arrays_in, find_features, stream_folders, with_features
+from zoo.converters.finder import VideoFinder
 from zoo.converters.folders import list_folders
 from zoo.converters.listing import Listing
 from zoo.converters.tables import TABLE_NAME, table_columns
 from zoo.converters.text import files_named
+from zoo.converters.walk import holds_video_files
 from zoo.errors import ZooError, unknown
 from zoo.storage import PathLike, local_path
 from zoo.video.files import is_video_file
 
+_TIMED_READERS = {
+    "spans": span_table.read,
+    "thumos14": thumos14.read,
+    "tvseries": tvseries.read,
+    "activitynet": activitynet.read,
+}
 _READERS = {
     "table": clip_table.read,
     "mmaction": mmaction.read,
     "ucf101": ucf101.read,
     "hmdb51": hmdb51.read,
     "kinetics": kinetics.read,
+    **_TIMED_READERS,
 }
 _WITH_FOLDS = ("mmaction", "ucf101", "hmdb51")
-FORMATS = ("folders", *_READERS)
+FORMATS = ("folders", *_READERS, "features")
 
 
 def list_clips(
@@ -30,6 +51,7 @@ def list_clips(
     """List the labelled clips under `source`, without opening them.
 
     Labels come from `annotations` (a table, a list, or a folder of them), or else from class folders.
+    In place of videos, `source` may hold folders of `.npy` features, with timed labels.
     `source` may be the table itself. `format` is one of `FORMATS`, and is detected by default.
     """
     if format is not None and format not in FORMATS:
@@ -40,6 +62,9 @@ def list_clips(
         if lists or is_video_file(folder):
             raise ZooError(f"{folder} is a single file. Give the folder that holds the videos as the source.")
         folder, lists = folder.parent, folder
+    as_features = format == "features" or (format in (None, *_TIMED_READERS) and _holds_only_features(folder))
+    if as_features and format in (None, "features"):
+        format = _detect(lists) if lists else "features"
     format = format or (_detect(lists) if lists else "folders")
     if fold != 1 and format not in _WITH_FOLDS:
         raise ZooError(f"The {format} format has no folds. Leave out --fold, or give a dataset's own lists.")
@@ -47,9 +72,33 @@ def list_clips(
         if lists:
             raise ZooError(f"The folders format does not read {lists}. Leave out --format or --annotations.")
         return list_folders(folder)
-    if lists is None:
+    if as_features or format == "features":
+        listing = _list_features(folder, lists, format)
+    elif lists is None:
         raise ZooError(f"The {format} format needs its table or lists. Give them with --annotations.")
-    return locate(_READERS[format](lists, fold), folder, format)
+    else:
+        listing = locate(_READERS[format](lists, fold), VideoFinder(folder), format)
+    if listing.timed:
+        thumos14.report_mislabelled(clip.name for clip in listing.clips)
+    return listing
+
+
+def _holds_only_features(folder: Path) -> bool:
+    return bool(stream_folders(folder)) and not holds_video_files(folder)
+
+
+def _list_features(folder: Path, lists: Path | None, format: str) -> Listing:
+    if format not in ("features", *_TIMED_READERS):
+        raise ZooError(
+            f"{lists} labels whole clips, but features need times. Give a table video,label,start,end."
+        )
+    features = find_features(folder)
+    if lists is None or format == "features":
+        annotations = targets.read(lists or targets.targets_folder(folder), features)
+    else:
+        annotations = _TIMED_READERS[format](lists, 1)
+    finder = VideoFinder(folder, {name: streams[0][1] for name, streams in features.items()})
+    return with_features(locate(annotations, finder, format), features)
 
 
 def _existing(given: PathLike) -> Path:
@@ -62,11 +111,18 @@ def _existing(given: PathLike) -> Path:
 def _detect(annotations: Path) -> str:
     if files_named(annotations, ucf101.LIST_NAME):
         return "ucf101"
+    if files_named(annotations, tvseries.LIST_NAME):
+        return "tvseries"
+    if thumos14.lists_in(annotations):
+        return "thumos14"
     lists = mmaction.lists_in(annotations)
     if lists and lists == files_named(annotations, hmdb51.LIST_NAME):
         return "hmdb51"
     if annotations.is_dir():
         files = files_named(annotations, TABLE_NAME) or lists
+        if not files and arrays_in(annotations):
+            return "features"
+        files = files or files_named(annotations, activitynet.FILE_NAME)
         if not files:
             raise ZooError(
                 f"{annotations} holds no table, and no lists named for their splits. "
@@ -74,6 +130,10 @@ def _detect(annotations: Path) -> str:
             )
     else:
         files = [annotations]
+    if files[0].suffix.lower() == ".json":
+        return "activitynet"
     if columns := table_columns(files[0]):
-        return "kinetics" if "youtube_id" in columns and "video" not in columns else "table"
+        if "video" not in columns:
+            return "kinetics"
+        return "spans" if span_table.has_times(files) else "table"
     return "table" if re.fullmatch(TABLE_NAME, files[0].name.lower()) else "mmaction"

@@ -36,3 +36,4 @@ class Listing:
     classes: tuple[str, ...]  # some may have no clip
     absent: tuple[str, ...]  # listed, but not found
     timed: bool = False  # the labels are spans, and the first class is the background
+    official: bool = False  # the labels are published ones, whose faults are not the user's to mend

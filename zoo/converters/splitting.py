@@ -10,13 +10,15 @@ from zoo.errors import some
 from zoo.progress import log
 
 HELD_OUT_SHARE = 0.15  # for validation, and again for test
+MIN_TIMED_UNITS = 4  # with fewer long videos, one is too much to lose from training
 
 
 def assign_splits(clips: Iterable[Clip], seed: int = 0) -> list[Clip]:
     """The same clips in the same order, each with a split.
 
     Given splits are kept, except that missing validation data is cut from the training data. The result
-    depends only on the seed and on the clips' names, labels, groups and splits.
+    depends only on the seed and on the clips' names, labels, groups and splits. Timed clips count under each
+    class of their spans, and a few of them may all stay in training.
     """
     clips = list(clips)
     sides = _sides_of_groups(clips)
@@ -25,12 +27,19 @@ def assign_splits(clips: Iterable[Clip], seed: int = 0) -> list[Clip]:
     if "validation" not in splits:
         pool = _Pool((clip for clip, split in zip(clips, splits, strict=True) if split == "train"), seed)
         held_out = pool.hold_out(["validation"] if given else ["validation", "test"])
+        if any(clip.spans for clip in clips):
+            # A split with no action in it can score nothing.
+            useful = {split for unit, split in held_out.items() if any(pool.units[unit])}
+            enough = len(pool.units) >= MIN_TIMED_UNITS
+            held_out = {unit: split for unit, split in held_out.items() if enough and split in useful}
         splits = [
             held_out.get(_unit(clip), split) if split == "train" else split
             for clip, split in zip(clips, splits, strict=True)
         ]
-    trained = {clip.label for clip, split in zip(clips, splits, strict=True) if split == "train"}
-    if trained and (untrained := {clip.label for clip in clips} - trained):
+    trained = {
+        c for clip, split in zip(clips, splits, strict=True) if split == "train" for c in _classes(clip)
+    }
+    if trained and (untrained := {c for clip in clips for c in _classes(clip) if c} - trained):
         log.warning(f"The given splits leave no training clip for {some(sorted(untrained))}.")
     return [
         clip if clip.split == split else replace(clip, split=split)
@@ -51,6 +60,11 @@ def _sides_of_groups(clips: list[Clip]) -> dict[str | None, str]:
     return {group: min(splits, key=("test", "validation", "train").index) for group, splits in sides.items()}
 
 
+def _classes(clip: Clip) -> list[str]:
+    """The classes of a clip's spans, or else its label, which is empty for a video with no action."""
+    return sorted({span.label for span in clip.spans if span.label}) or [clip.label]
+
+
 def _unit(clip: Clip) -> str:
     """The name of what moves as a whole: a group, or a clip that has none."""
     return f"group {clip.group}" if clip.group else f"clip {clip.name}"
@@ -64,8 +78,9 @@ class _Pool:
         self.training: Counter[str] = Counter()
         for clip in clips:
             counts = self.units[_unit(clip)]
-            counts[clip.label] = counts.get(clip.label, 0) + 1
-            self.training[clip.label] += 1
+            for label in _classes(clip):
+                counts[label] = counts.get(label, 0) + 1
+                self.training[label] += 1
         self.target = {label: max(1, count * HELD_OUT_SHARE) for label, count in self.training.items()}
         self.order = sorted(
             self.units, key=lambda unit: hashlib.sha256(ascii((seed, unit)).encode()).digest()

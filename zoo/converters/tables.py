@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import datetime
 import io
 import itertools
 import re
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from zoo.converters.columns import match_columns
+from zoo.converters.columns import TIMES, match_columns
 from zoo.converters.text import read_bytes, read_text
 from zoo.errors import ZooError, some
 
@@ -21,6 +22,7 @@ TABLE_NAME = r".*\.(csv|tsv|xlsx|xlsm)"
 MAX_ROWS = 2_000_000
 _HEADER_WITHIN = 50  # rows
 _Cells = Iterator[tuple[int, list[str]]]
+_Found = tuple[list[str], _Cells, str]  # the header, the rows after it, and their separator
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def read_table(path: Path) -> Table:
             f"{path} has no header that names a column of videos and a column of labels. "
             "Make its first row: video,label"
         )
-    header, body = found
+    header, body, separator = found
     places = {}
     for column, (place, *others) in match_columns(header).items():
         if others:
@@ -68,9 +70,12 @@ def read_table(path: Path) -> Table:
             raise ZooError(f"In {path}, {rivals} could each be the {column}. Name exactly one {column!r}.")
         places[column] = place
     rows: list[Row] = []
+    spills = _Spills(path, header, places) if separator == "," and places.keys() >= {*TIMES} else None
     for number, cells in body:
         if not any(cells) or cells == header or cells[0].startswith("# "):
             continue
+        if spills:
+            spills.check(number, cells)
         if any(cells[len(header) :]):
             raise ZooError(
                 f"{path} row {number} has more cells than the header. "
@@ -85,27 +90,48 @@ def read_table(path: Path) -> Table:
     return Table(path, {column: header[place] for column, place in places.items()}, rows)
 
 
-def _find_header(path: Path) -> tuple[list[str], _Cells] | None:
-    """The header, and the rows after it."""
+class _Spills:
+    """Notices where an unquoted decimal comma has pushed a time into the next column."""
+
+    def __init__(self, path: Path, header: list[str], places: dict[str, int]) -> None:
+        self.path, self.header = path, header
+        self.last = max(places[column] for column in TIMES)
+        self.suspect: int | None = None
+        self.uneven = not any(header[self.last + 1 : self.last + 2])
+
+    def check(self, number: int, cells: list[str]) -> None:
+        pair = cells[self.last : self.last + 2]
+        if len(pair) == 2 and pair[0][-1:].isdigit() and re.fullmatch(r"\d[\d:]*s?", pair[1]):
+            self.suspect = self.suspect or number
+        # A full row under a heading is a column of numbers, unless rows differ in length.
+        self.uneven |= len(cells) != len(self.header) and any(cells[self.last : self.last + 1])
+        if self.suspect and self.uneven:
+            raise ZooError(
+                f"{self.path} row {self.suspect} seems to have a decimal comma that splits a time in two. "
+                'Write 75.5 or "75,5", and give every row a cell for each heading.'
+            )
+
+
+def _find_header(path: Path) -> _Found | None:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise ZooError(f"{path} is in a spreadsheet format that the zoo cannot read. Save it as xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([rows]))}
+        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([(rows, "")]))}
         if len(sheets) > 1:
             raise ZooError(f"{path} has a table on several sheets: {some(sheets)}. Join them into one.")
         return next(iter(sheets.values()), None)
     text = read_text(path)
-    return _best_header(_separated(path, text, separator) for separator in ",\t;| ")
+    return _best_header((_separated(path, text, separator), separator) for separator in ",\t;| ")
 
 
-def _best_header(readings: Iterable[_Cells]) -> tuple[list[str], _Cells] | None:
+def _best_header(readings: Iterable[tuple[_Cells, str]]) -> _Found | None:
     """The first reading with a row that names two known columns, of which one holds the videos."""
-    for rows in readings:
+    for rows, separator in readings:
         with contextlib.suppress(ZooError):  # quotes look wrong under the wrong separator
             for _, cells in itertools.islice(rows, _HEADER_WITHIN):
                 columns = match_columns(cells)
                 if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
-                    return cells, rows
+                    return cells, rows, separator
     return None
 
 
@@ -144,6 +170,8 @@ def _padded(rows: list[list[str]]) -> Iterator[list[str]]:
 def _shown(cell: Any) -> str:
     """A cell as the spreadsheet shows it: 7 in the format `000` is `007`."""
     value = cell.value
+    if isinstance(value, datetime.timedelta) and value.days > 0:
+        return f"{value.days * 24 + value.seconds // 3600}:{str(value).split(':', 1)[1]}"
     if type(value) in (int, float) and float(value).is_integer():
         zeros = re.fullmatch("0+", cell.number_format or "")
         return str(int(value)).zfill(len(zeros[0]) if zeros else 0)

@@ -22,6 +22,10 @@ def find_videos(source: Path) -> dict[str, Path]:
     return videos
 
 
+def holds_video_files(source: Path) -> bool:
+    return any(path.is_file() for _, path in _walk(source, "", frozenset()))
+
+
 def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[tuple[str, Path]]:
     real = folder.resolve()
     if real in ancestors:  # a link back up the tree
