@@ -89,6 +89,13 @@ class EventDetector:
         self._actions = np.array([each for each in range(len(classes)) if each != background], int)
         self._reset()
 
+    def _reset(self) -> None:
+        count = len(self._actions)
+        self._hysteresis = Hysteresis([self.rule], count)
+        self._start, self._end, self._score = np.zeros(count), np.zeros(count), np.zeros(count)
+        self._total, self._steps = np.zeros(count), np.zeros(count)
+        self._announced_end = np.full(count, -np.inf)
+
     def update(self, step: Step) -> list[Event]:
         """The events that this step settles, with ends before starts."""
         probabilities = np.asarray(step.probabilities, np.float64)
@@ -120,12 +127,6 @@ class EventDetector:
         events = self._events("end", np.flatnonzero(self._hysteresis.open))
         self._reset()
         return events
-
-    def _reset(self) -> None:
-        count = len(self._actions)
-        self._hysteresis = Hysteresis([self.rule], count)
-        self._start, self._end, self._score, self._total, self._steps = np.zeros((5, count))
-        self._announced_end = np.full(count, -np.inf)
 
     def _events(self, kind: str, actions: np.ndarray) -> list[Event]:
         return [
