@@ -37,7 +37,7 @@ _HEADINGS = {
 }
 TIMES = ("start", "end")
 _TIME_HEADINGS = "|".join(heading for heading, (_, column) in _HEADINGS.items() if column in TIMES)
-_TIME_WITH_UNIT = re.compile(f"({_TIME_HEADINGS})(?:in)?(?:{UNIT_WORD})")
+_TIME_WITH_UNIT = re.compile(f"({_TIME_HEADINGS})(?:in)?(?:{UNIT_WORD})(?:number|num|no|index|idx|id)?")
 
 
 def match_columns(cells: Sequence[str]) -> dict[str, list[int]]:
@@ -53,7 +53,7 @@ def match_columns(cells: Sequence[str]) -> dict[str, list[int]]:
             found.append(((in_frames, rank), column, place))
     best: dict[str, tuple[bool, int]] = {}
     places: dict[str, list[int]] = {}
-    for rank, column, place in sorted(found):
-        if best.setdefault(column, rank) == rank:
+    for order, column, place in sorted(found):
+        if best.setdefault(column, order) == order:
             places.setdefault(column, []).append(place)
     return places

@@ -37,7 +37,7 @@ def open_array(path: Path) -> np.ndarray:
 
 def stream_folders(source: Path) -> list[Path]:
     """The folders of arrays that are not targets; failing those, `source` itself if it holds arrays."""
-    inside = [path for path in files_named(source, f"(?!{TARGETS_NAME}).*") if arrays_in(path)]
+    inside = [path for path in files_named(source, f"(?!{TARGETS_NAME}).*") if any(path.glob("[!.]*.npy"))]
     return inside or [source] * bool(arrays_in(source))
 
 

@@ -113,7 +113,7 @@ def _detect(annotations: Path) -> str:
         return "ucf101"
     if files_named(annotations, tvseries.LIST_NAME):
         return "tvseries"
-    if thumos14.lists_in(annotations):
+    if thumos14.is_thumos14(annotations):
         return "thumos14"
     lists = mmaction.lists_in(annotations)
     if lists and lists == files_named(annotations, hmdb51.LIST_NAME):

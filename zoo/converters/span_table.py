@@ -54,7 +54,7 @@ def _timed_rows(table: Table) -> Iterator[tuple[Row, tuple[float, float] | None]
     report_headings(table)
     typed = {row[column] for row in table.rows for column in TIMES} - {""}
     doubtful = doubtful_times(typed, unit)
-    if typed and all(re.fullmatch(r"\d+:\d\d:00", text) for text in typed):
+    if typed and all(re.fullmatch(r"0|\d+:\d\d:00", text) for text in typed):
         log.warning(f"Every time in {table.path} is a whole number of minutes. {SPREADSHEET_HINT}")
     for row in table.rows:
         if not any(row.cells.values()):  # only a note, in some other column

@@ -24,7 +24,9 @@ def in_order(spans: Iterable[Span]) -> tuple[Span, ...]:
 
 def fit_spans(listing: Listing, durations: Mapping[str, float]) -> list[Clip]:
     """The clips named in `durations`, with their spans cut to those lengths in seconds."""
-    clips, clipped, late = [], [], []
+    clips = []
+    clipped: list[str] = []
+    late: list[str] = []
     for clip in listing.clips:
         if clip.name not in durations:
             continue

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.listing import Span
-from zoo.converters.text import files_named, read_list
+from zoo.converters.text import files_named, read_list, read_text
 from zoo.converters.times import parse_time
 from zoo.errors import ZooError, some
 from zoo.progress import log
@@ -40,11 +40,19 @@ def read(annotations: Path, fold: int) -> Annotations:
     return Annotations(entries, CLASSES, official=True, timed=True)
 
 
+def is_thumos14(annotations: Path) -> bool:
+    """The lists' names are not enough: anyone may call a list `diving_val.txt`."""
+    return any(re.search(_VIDEO, read_text(path), re.IGNORECASE) for path in lists_in(annotations))
+
+
 def lists_in(annotations: Path) -> list[Path]:
-    """The lists up to two folders down, where unpacking the archives leaves them."""
-    below = [path for path in files_named(annotations, ".*") if path.is_dir()]
-    below += [path for folder in below for path in files_named(folder, "annotations?") if path.is_dir()]
-    return [path for folder in (annotations, *below) for path in files_named(folder, _LIST_NAME)]
+    """The lists here and in the folders that unpacking the archives leaves."""
+    folders = level = [annotations]
+    for _ in range(3):
+        below = (path for folder in level for path in files_named(folder, ".*(annotation|val|test).*"))
+        level = [path for path in below if path.is_dir()]
+        folders = folders + level
+    return [path for folder in folders for path in files_named(folder, _LIST_NAME)]
 
 
 def split_of_video(name: str) -> str | None:

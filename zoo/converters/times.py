@@ -18,12 +18,13 @@ _UNITS = {
 _WITH_UNITS = re.compile("".join(rf"(?:({_NUMBER}) ?(?:{names})\.? ?)?" for names in _UNITS.values()))
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _TWO_READINGS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # a fraction, or thousands
+_FULL_WIDTH = {ord(mark) + 0xFEE0: mark for mark in ".,:"}  # as East Asian keyboards type them
 UNIT_WORD = "|".join([*_UNITS.values(), "frames?"])
 
 
 def parse_time(text: str, unit: float = SECOND) -> float:
     """Seconds, from `75.5`, `75,5`, `1:15.5`, `00:01:15` or `1m15s`. A bare number counts in `unit`."""
-    typed = " ".join(text.lower().split())
+    typed = " ".join(text.lower().translate(_FULL_WIDTH).split())
     if (grouped := _GROUPED.fullmatch(typed)) and not _TWO_READINGS.fullmatch(typed):
         typed = typed.replace(grouped[1], "")
     seconds = math.nan
@@ -48,13 +49,15 @@ def unit_of(heading: str) -> float:
     words = re.sub(
         r"start|begin|onset|offset|end|stop|finish|from|time(stamp)?|\b(to|t)", " ", heading.lower()
     )
-    if "frame" in words or re.search(r"\bm+(in)?[.,]s", words):
+    if "frame" in words or re.search(r"\b(f|fr|frm)\b|\bm+(in)?[.,]s", words):
         raise ZooError(f"the column {heading!r} is not in seconds. Convert it to seconds, and rename it.")
     if re.search(r":\s*s", words):
         return SECOND
     if re.search(r"h\s*:\s*m", words):
         return HOUR
-    named = (size for size, names in _UNITS.items() if re.search(rf"(?<![a-z])({names})(?![a-z])", words))
+    named = (
+        size for size, names in _UNITS.items() if re.search(rf"(?<![a-z])(in)?({names})(?![a-z])", words)
+    )
     return next(named, SECOND)
 
 
