@@ -4,7 +4,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-stream
 
 demo: $(VENV)/.installed
 	$(VENV)/$(BIN)/zoo demo
@@ -20,6 +20,13 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed $(PEERS)/.installed
 	$(VENV)/$(BIN)/python benchmarks/file_to_label.py --peers $(PEERS)/$(BIN)/python $(VIDEOS)
+
+bench-stream: $(VENV)/.installed
+	$(VENV)/$(BIN)/python benchmarks/streaming.py $(MODEL) $(VIDEOS)
+
+# The RTSP server for tests and benchmarks, unless `mediamtx` is on your PATH.
+.tools/bin/mediamtx:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge mediamtx
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -3,7 +3,19 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Iterable
+from itertools import groupby
+
+# People do not escape passwords and do mistype schemes, so no URL parser can say where a password ends.
+_SECRETS = (
+    re.compile(r"://(.+)@", re.DOTALL),
+    re.compile(r"^(?![a-z]:[/\\])(?![^:]*://)(?:\w+:?[/\\]+)?([^:]*:.*)@", re.DOTALL | re.IGNORECASE),
+    re.compile(
+        r"(?:pass|pw|psw|token|secret|key|auth|sig|credential|[?&;]p(?==))[a-z_-]*=(.+?)(?=&[\w-]+=|\Z)",
+        re.DOTALL | re.IGNORECASE,
+    ),
+)
 
 
 class ZooError(Exception):
@@ -34,3 +46,11 @@ def some(names: Iterable[object], most: int = 5) -> str:
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+def redact(source: object) -> str:
+    """A path or URL with `***` for its login and its secret parameters. In doubt, it hides more."""
+    text = str(source)
+    hidden = {at for secret in _SECRETS for found in secret.finditer(text) for at in range(*found.span(1))}
+    runs = groupby(range(len(text)), hidden.__contains__)
+    return "".join("***" if secret else "".join(text[at] for at in run) for secret, run in runs)

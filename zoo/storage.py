@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, redact
 
 PathLike = str | os.PathLike[str]
 DRAFT = ".draft-"
@@ -32,7 +32,9 @@ def cache(kind: str) -> Path:
 def local_path(path: PathLike) -> Path:
     """An absolute path. Links stay as they are, since their names may be class names."""
     if "://" in str(path):
-        raise ZooError(f"{path} is a URL, but only local paths are supported here. Copy it to a disk.")
+        raise ZooError(
+            f"{redact(path)} is a URL, but only local paths are supported here. Copy it to a disk."
+        )
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from zoo.errors import ZooError, unknown
+from zoo.errors import ZooError, redact, unknown
 
 COMMANDS = {
     "demo": "run the whole path on a small generated dataset",
@@ -14,6 +14,7 @@ COMMANDS = {
     "train": "train on records or videos, and register the model",
     "evaluate": "score a model on records or videos",
     "predict": "label videos",
+    "stream": "announce timed events in long videos and cameras",
     "registry": "list, show, promote or remove versions",
     "cache": "show or clear what is cached on disk",
 }
@@ -35,7 +36,7 @@ def run(arguments: list[str]) -> int:
             raise unknown("command", arguments[0], COMMANDS)
         sys.stdout.flush()
     except ZooError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {_without_passwords(str(error), arguments)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to go on from here.", file=sys.stderr)
@@ -45,6 +46,16 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return 0
+
+
+def _without_passwords(message: str, arguments: list[str]) -> str:
+    """A camera's URL may land in any place of a mistyped command, and errors quote what they were given."""
+    values = [each.partition("=")[2] if each.startswith("-") else each for each in arguments]
+    for value in sorted(values, key=len, reverse=True):
+        if "://" in value:
+            for quoted in (value, repr(value)[1:-1]):
+                message = message.replace(quoted, redact(value))
+    return message
 
 
 def main() -> None:

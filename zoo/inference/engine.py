@@ -12,3 +12,7 @@ Engine = Callable[[Arrays], Arrays]
 def probabilities(logits: np.ndarray) -> np.ndarray:
     logits = logits.astype(float)
     return np.exp(logits - np.logaddexp.reduce(logits, -1, keepdims=True))
+
+
+def batch_of_one(inputs: Arrays) -> Arrays:
+    return {name: frames[None] for name, frames in inputs.items()}

@@ -16,9 +16,7 @@ _FORMATS = (
     "mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,swf,vc1,vvc,wtv,yuv4mpegpipe"
 )
 # Before version 19, PyAV refuses files with invalid tags, such as HMDB51's.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _DEFAULT_RATE = 25
 _LONGEST_GAP = 10  # seconds; in a broadcast format, a longer one is a splice and not a pause
 MOST_REORDERED = 17  # how far a codec can move a frame between decoding and display
@@ -37,7 +35,7 @@ class Container:
             self._file = av.open(
                 f"file:{path}",
                 container_options={"format_whitelist": _FORMATS},
-                **_LENIENT_TAGS,
+                **LENIENT_TAGS,
             )
         except OSError as error:
             raise not_a_video(path, str(error.strerror).lower()) from error

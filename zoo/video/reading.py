@@ -1,22 +1,26 @@
 """Reading a video whole, measuring it, or taking a few frames from it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, redact
 from zoo.progress import log
-from zoo.video.folder import FrameFolder
+from zoo.video.address import is_url
+from zoo.video.folder import FOLDER_RATE, FrameFolder
 from zoo.video.movie import Movie
 from zoo.video.pixels import RgbConverter
-from zoo.video.source import Source, TimedFrame, microseconds
+from zoo.video.source import Source, microseconds
 
 # How early a frame may come under `max_rate`, in periods. At a half, double-rate video would thin unevenly.
 _JITTER = 0.45
+# Gives a frame's uint8 RGB. Converting costs about as much as decoding, so it waits until it is needed.
+Picture = Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,59 @@ def frames(
         max_rate: drop frames to leave at most this many a second.
         threads: for decoding and scaling; by default chosen from the frame size.
     """
-    if max_rate is not None and not max_rate > 0:
-        raise ZooError(f"max_rate is {max_rate}. Give a number of frames a second above 0.")
-    with closing(_open(source, threads)) as video:
-        convert = None
-        for seconds, frame in _thinned(video.decode(), max_rate) if max_rate else video.decode():
-            convert = convert or RgbConverter(video.path, frame, video.pixel_aspect, short_side, threads)
-            yield seconds, convert(frame)
-        _warn_of_damage(video)
+    with closing(iter(Playback(source, short_side, max_rate, threads))) as pictures:
+        for seconds, picture in pictures:
+            yield seconds, picture()
+
+
+@dataclass(repr=False)
+class Playback:
+    """Like `frames`, but each frame is converted only if it is called.
+
+    Attributes:
+        limit: the second at which to stop early.
+        duration: the second at which the frames so far end.
+    """
+
+    source: str | os.PathLike[str]
+    short_side: int | None = None
+    max_rate: float | None = None
+    threads: int | None = None
+    limit: float = float("inf")
+    duration: float = 0.0
+
+    def __iter__(self) -> Generator[tuple[float, Picture], None, None]:
+        thinner, convert = Thinner(self.max_rate), None
+        with closing(_open(self.source, self.threads)) as video:
+            for seconds, frame in video.decode():
+                if seconds >= self.limit:
+                    self.duration = self.limit
+                    break
+                shown = float((frame.duration or 0) * (frame.time_base or 0)) or 1 / FOLDER_RATE
+                self.duration = min(max(self.duration, round(seconds + shown, 6)), self.limit)
+                if thinner.keeps(seconds):
+                    convert = convert or RgbConverter(
+                        video.path, frame, video.pixel_aspect, self.short_side, self.threads
+                    )
+                    yield seconds, partial(convert, frame)
+            _warn_of_damage(video)
+
+
+class Thinner:
+    """Chooses at most `rate` frames a second, or all if it is None."""
+
+    def __init__(self, rate: float | None) -> None:
+        if rate is not None and not rate > 0:
+            raise ZooError(f"max_rate is {rate}. Give a number of frames a second above 0.")
+        self._rate, self._due = rate, 0.0
+
+    def keeps(self, seconds: float) -> bool:
+        if self._rate is None:
+            return True
+        if seconds < self._due - _JITTER / self._rate:
+            return False
+        self._due = max(self._due, seconds) + 1 / self._rate
+        return True
 
 
 def probe(source: str | os.PathLike[str], *, short_side: int | None = None) -> VideoInfo:
@@ -101,15 +150,12 @@ def sample(
 
 def _open(source: str | os.PathLike[str], threads: int | None) -> Source:
     path = Path(source)
+    if is_url(source):
+        raise ZooError(
+            f"Cannot read {redact(source)}: it is not a file on this machine. Download it first, "
+            "or use `zoo stream` for a camera."
+        )
     return FrameFolder(path) if os.path.isdir(path) else Movie(path, threads)  # noqa: PTH112 (never raises)
-
-
-def _thinned(timed: Iterable[TimedFrame], rate: float) -> Iterator[TimedFrame]:
-    due = 0.0
-    for seconds, frame in timed:
-        if seconds >= due - _JITTER / rate:
-            due = max(due, seconds) + 1 / rate
-            yield seconds, frame
 
 
 def _warn_of_damage(video: Source) -> None:

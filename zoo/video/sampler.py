@@ -8,6 +8,7 @@ import numpy as np
 
 from zoo.card import InputSpec
 from zoo.video import flow, views
+from zoo.video.reading import Picture
 from zoo.video.source import microseconds
 
 # Each input at one moment, as (height, width, channels).
@@ -17,15 +18,21 @@ Moment = dict[str, np.ndarray]
 @dataclass
 class _Frame:
     seconds: float
-    pixels: np.ndarray
+    picture: np.ndarray | Picture
     grey: np.ndarray | None = None
     field: np.ndarray | None = None
+
+    @property
+    def pixels(self) -> np.ndarray:
+        if callable(self.picture):
+            self.picture = self.picture()
+        return self.picture
 
 
 class Sampler:
     """Gives what records would give for ascending `times`. It keeps only the frames that the next needs.
 
-    Flow is computed only for the frames that some moment shows.
+    Pixels and flow are computed only for the frames that some moment shows.
     """
 
     def __init__(self, inputs: dict[str, InputSpec], times: Iterable[float]) -> None:
@@ -35,7 +42,7 @@ class Sampler:
         self._frames: deque[_Frame] = deque()
         self._advance()
 
-    def push(self, seconds: float, pixels: np.ndarray) -> Iterator[Moment]:
+    def push(self, seconds: float, pixels: np.ndarray | Picture) -> Iterator[Moment]:
         """Take the next frame, and yield the moments that it shows to be over."""
         now = round(seconds * 1e6)
         while self._frames and self._next is not None and now > self._last_needed:
@@ -59,11 +66,11 @@ class Sampler:
 
     def _cut(self) -> Moment:
         starts = microseconds(np.array([frame.seconds for frame in self._frames]))
-        size = self._frames[0].pixels.shape[:2]
         moment = {}
         for name, spec in self._inputs.items():
             shown = np.maximum(np.searchsorted(starts, self._needed[name], "right") - 1, 0).tolist()
             pictures = [self._field(place) if spec.flow else self._frames[place].pixels for place in shown]
+            size = self._frames[shown[-1]].pixels.shape[:2]
             box = views.scale_box(views.centre_box(spec, *size), size, pictures[0].shape[:2])
             moment[name] = np.concatenate(views.crop(pictures, box, spec.size), -1)
         self._advance()

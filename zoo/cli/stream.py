@@ -1,0 +1,121 @@
+import contextlib
+import dataclasses
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import zoo
+from zoo import storage
+from zoo.cli import shared
+from zoo.cli.command import Command
+from zoo.cli.event_formats import EXTENSIONS, FORMATS
+from zoo.errors import ZooError, unknown
+from zoo.video import is_image_file, is_video_file
+from zoo.video.address import live_address
+
+
+def stream(flags: dict[str, Any], source: str, *more: str) -> None:
+    """Announce when each action starts and ends.
+
+    A source is a video file, a folder of frames, a webcam (0, /dev/video0), or a camera's URL (rtsp, rtsps,
+    rtmp, rtmps, or MJPEG over http or https). Cameras are watched until Ctrl-C, which ends the open events.
+    """
+    if "model" not in flags:
+        raise ZooError("Name the model with --model. `zoo registry list` shows those that you have.")
+    sources = (source, *more)
+    files = [each for each in sources if live_address(each) is None]
+    target = _target(flags["output"], files) if "output" in flags else None
+    kind = _format(flags, target)
+    if kind == "vtt" and more:
+        raise ZooError("WebVTT describes one video. Give one source, or use --format csv.")
+    shared.start_tensorflow()
+    predictor = zoo.load(flags["model"], flags.get("precision", "auto"))
+    options = {name: flags[name] for name in ("threshold", "duration", "timeout") if name in flags}
+    patience = {name: flags[name] for name in ("confirm", "release") if name in flags}
+    rule = dataclasses.replace(predictor.card.events, **patience)
+    with (
+        _stopping_on_signals() as stop,
+        contextlib.closing(
+            predictor.stream(sources, rule=rule, labels=flags.get("label"), stop=stop, **options)
+        ) as events,
+    ):
+        # A source that cannot be read fails here, before an earlier output is overwritten.
+        first = list(islice(events, 1))
+        _write(FORMATS[kind](chain(first, events)), target)
+
+
+def _target(output: str, files: Sequence[str]) -> Path:
+    target = storage.local_path(output)
+    is_source = target.exists() and any(Path(each).exists() and target.samefile(each) for each in files)
+    if is_source or is_video_file(target) or is_image_file(target):
+        raise ZooError(f"--output {output} names a video or a picture. Name a file such as events.csv.")
+    if target.is_dir() or not target.parent.is_dir():
+        raise ZooError(f"Cannot write {output}. Give --output the name of a file in a folder that exists.")
+    return target
+
+
+def _format(flags: dict[str, Any], target: Path | None) -> str:
+    kind = flags.get("format", "json" if flags.get("json") else None)
+    if flags.get("json") and kind != "json":
+        raise ZooError(f"--json and --format {kind} disagree. Give one of them.")
+    if kind is None:
+        kind = EXTENSIONS.get(target.suffix.lower()) if target else "text"
+    if kind is None:
+        raise ZooError(
+            f"{target} does not end in one of {', '.join(EXTENSIONS)}. Rename it, or give --format."
+        )
+    if kind not in FORMATS:
+        raise unknown("format", kind, FORMATS)
+    return kind
+
+
+def _write(lines: Iterable[str], target: Path | None) -> None:
+    if target is None:
+        for line in lines:
+            print(line, end="", flush=True)
+        return
+    with storage.writing(target), target.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        for line in lines:
+            print(line, end="", file=file, flush=True)
+
+
+@contextlib.contextmanager
+def _stopping_on_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM sets the event, and exits after the block. A second one exits at once."""
+    stop, received = threading.Event(), []
+
+    def handle(number: int, _: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if received:
+        sys.exit(128 + received[0])
+
+
+command = Command(
+    "zoo stream SOURCE... --model M",
+    stream,
+    {
+        "model": (str, "a name, NAME:VERSION, a version's path, or a pretrained model such as i3d"),
+        "threshold": (float, "the probability at which an event starts (the model's own)"),
+        "confirm": (int, "for how many steps in a row it must be reached (the model's own)"),
+        "release": (int, "after how many low steps in a row an event ends (the model's own)"),
+        "label": (list, "announce only this class; may be repeated"),
+        "duration": (float, "read only this many seconds of each source"),
+        "timeout": (float, "the seconds of silence after which a camera is offline (5)"),
+        "format": (str, f"{', '.join(FORMATS)} (by the output's extension, else text)"),
+        "output": (str, "write to this file, and not to standard output"),
+    },
+    *(shared.PRECISION, shared.JSON),
+)

@@ -1,0 +1,139 @@
+"""Events from several files and cameras at once."""
+
+import dataclasses
+import math
+import os
+import threading
+from collections import Counter
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+
+from zoo.card import EventRule, ModelCard
+from zoo.errors import ZooError, some, unknown
+from zoo.inference import scoring
+from zoo.inference.engine import Engine
+from zoo.inference.events import Event, EventDetector, Step
+from zoo.inference.threads import merge
+from zoo.progress import log
+from zoo.video.address import Address, live_address
+from zoo.video.live import Camera
+
+Source = str | int | os.PathLike[str]
+Events = Generator[Event, None, None]
+MOST_CAMERAS = 32
+FILES_AT_ONCE = 3
+OVERLOAD_NOTICE = 30.0  # the least seconds between a source's `overloaded` events
+_UNREAD_EVENTS = 1024
+
+
+class Watcher:
+    """The work behind `Predictor.stream`, which explains the arguments."""
+
+    def __init__(
+        self,
+        card: ModelCard,
+        engine: Engine,
+        rule: EventRule,
+        labels: Iterable[str] | None,
+        duration: float,
+        timeout: float,
+    ) -> None:
+        if not duration > 0:
+            raise ZooError(f"duration is {duration}. Give a number of seconds above 0.")
+        if not 0 < timeout <= 3600:
+            raise ZooError(f"timeout is {timeout}. Give a number of seconds above 0, and at most 3600.")
+        self._card, self._spec, self._engine, self._rule = card, card.spec, engine, rule
+        self._duration, self._timeout = duration, timeout
+        self._background = 0 if card.task == "timed" else None
+        actions = self._detector("", rule).classes[self._background is not None :]
+        self._labels = set(actions if labels is None else [labels] if isinstance(labels, str) else labels)
+        if strangers := self._labels.difference(actions):
+            raise unknown("label", min(strangers), actions)
+
+    def watch(self, sources: Source | Iterable[Source], stop: threading.Event | None) -> Events:
+        """Check the sources now. Nothing is opened until the first event is asked for."""
+        listed = (
+            list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+        )
+        if not listed or not all(isinstance(each, str | int | os.PathLike) for each in listed):
+            raise ZooError("Give one or more sources: paths, webcams' numbers or URLs.")
+        addresses = {source: live_address(source) for source in listed}
+        files = [str(source) for source, address in addresses.items() if address is None]
+        cameras = _named_apart(filter(None, addresses.values()))
+        if len(cameras) > MOST_CAMERAS:
+            raise ZooError(
+                f"There are {len(cameras)} live sources, but one stream takes at most {MOST_CAMERAS}. "
+                "Share them among several processes or machines."
+            )
+        return self._run(files, cameras, stop)
+
+    def _run(self, files: list[str], cameras: list[Address], stop: threading.Event | None) -> Events:
+        total, failed = len(files) + len(cameras), []
+
+        def attempt(path: str, ending: threading.Event) -> Events:
+            try:
+                yield from self._file_events(path, ending)
+            except ZooError as error:
+                if total == 1:
+                    raise
+                log.warning("%s", error)
+                failed.append(path)
+
+        if cameras:
+            scoring.warm_up(self._card, self._engine)
+        pools = [
+            ([partial(attempt, path) for path in files], FILES_AT_ONCE),
+            ([partial(self._camera_events, address) for address in cameras], MOST_CAMERAS),
+        ]
+        with closing(merge(pools, _UNREAD_EVENTS, stop)) as events:
+            yield from (event for event in events if event.label is None or event.label in self._labels)
+        if failed:
+            raise ZooError(f"{len(failed)} of the {total} sources could not be read: {some(failed)}.")
+
+    def _file_events(self, path: str, ending: threading.Event) -> Events:
+        with closing(scoring.score_file(self._card, self._engine, path, self._duration)) as steps:
+            # A video with too few steps to confirm anything may still show an action.
+            first = list(islice(steps, self._rule.confirm))
+            detector = self._detector(path, dataclasses.replace(self._rule, confirm=len(first)))
+            for step in chain(first, steps):
+                yield from detector.update(step)
+                if ending.is_set():
+                    break
+        yield from detector.close()
+
+    def _camera_events(self, address: Address, ending: threading.Event) -> Events:
+        camera = Camera(address, self._spec.short_side, self._spec.max_rate, self._timeout)
+        detector, last_notice = self._detector(address.name, self._rule), -math.inf
+
+        def timed(events: list[Event]) -> list[Event]:
+            return [each._replace(time=camera.utc(each.end or each.start)) for each in events]
+
+        with closing(scoring.score_camera(self._card, self._engine, camera, ending, self._duration)) as items:
+            for item in items:
+                if isinstance(item, Step):
+                    yield from timed(detector.update(item))
+                    continue
+                if item.type == "offline":
+                    yield from timed(detector.close())
+                elif item.type == "overloaded":
+                    if item.seconds < last_notice + OVERLOAD_NOTICE:
+                        continue
+                    last_notice = item.seconds
+                yield from timed([Event(item.type, address.name, None, item.seconds, None, None)])
+        yield from timed(detector.close())
+
+    def _detector(self, name: str, rule: EventRule) -> EventDetector:
+        return EventDetector(self._card.classes, rule, name, self._background)
+
+
+def _named_apart(addresses: Iterable[Address]) -> list[Address]:
+    """URLs that differ only in what is hidden would share a name."""
+    seen: Counter[str] = Counter()
+    named = []
+    for address in dict.fromkeys(addresses):
+        seen[address.name] += 1
+        number = f" ({seen[address.name]})" if seen[address.name] > 1 else ""
+        named.append(dataclasses.replace(address, name=address.name + number))
+    return named
