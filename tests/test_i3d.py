@@ -91,7 +91,7 @@ def test_official_names_and_shapes_are_accepted(shared, tmp_path, monkeypatch, s
         tensors[f"{scope}/inception_i3d/Mixed_5b/Branch_2/Conv3d_0a_3x3/conv_3d/w"],
     )
     assert model.card.options["stream"] == stream
-    assert model.card.inputs["frames"].shape == (32, 224, 224, channels)
+    assert model.spec.shape == (32, 224, 224, channels)
 
     other = "flow_scratch" if stream == "rgb" else "rgb_imagenet"
     (tmp_path / name).rename(tmp_path / other)
@@ -160,7 +160,7 @@ def test_random_weights_all_train_with_live_statistics(student):
 
 
 def test_the_graph_has_no_3d_pool(student):
-    operations = {node.op for node in freeze(student, student.card.inputs["frames"]).definition.node}
+    operations = {node.op for node in freeze(student, student.card.inputs).definition.node}
     assert {name for name in operations if "Pool" in name} == {"MaxPool"}
 
 

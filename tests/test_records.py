@@ -19,7 +19,7 @@ GOLDEN = Path(__file__).parents[1] / "tfrecords" / "golden"
 
 
 def read(looks, spec):
-    return np.concatenate(list(pipeline.batches(looks, spec, 4)))
+    return np.concatenate([batch["frames"] for batch in pipeline.batches(looks, {"frames": spec}, 4)])
 
 
 def contents(folder):

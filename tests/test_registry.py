@@ -77,10 +77,15 @@ def test_every_loader_gives_the_keras_models_answer():
         signature = meta.signature_def["serving_default"]
         by_session = session.run(signature.outputs["logits"].name, {signature.inputs["frames"].name: clips})
     rebuilt = zoo.build("tsn", weights="gym:1").predict(clips, verbose=0)
-    for logits in (served["logits"], by_session, zoo.load(version.path, "float32").engine(clips), rebuilt):
+    for logits in (
+        served["logits"],
+        by_session,
+        zoo.load(version.path, "float32").engine({"frames": clips})["logits"],
+        rebuilt,
+    ):
         np.testing.assert_allclose(logits, expected, atol=1e-4)
     if hardware.cpu_has_bfloat16():
-        assert 1e-5 < np.abs(zoo.load("gym").engine(clips) - expected).max() < 0.05
+        assert 1e-5 < np.abs(zoo.load("gym").engine({"frames": clips})["logits"] - expected).max() < 0.05
 
 
 def test_a_version_starts_a_model_with_other_classes():

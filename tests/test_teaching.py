@@ -80,7 +80,9 @@ def test_plain_fit_teaches_and_the_export_is_the_student_alone(colour_records, t
     assert sum(sizes) == alone.count_params()
     assert "adapter" not in str(saved_model.read(version.path).definition)
     clips = np.random.default_rng(0).integers(0, 256, (2, *model.spec.shape), np.uint8)
-    np.testing.assert_allclose(zoo.load(version, "float32").engine(clips), model.predict(clips), atol=1e-4)
+    np.testing.assert_allclose(
+        zoo.load(version, "float32").engine({"frames": clips})["logits"], model.predict(clips), atol=1e-4
+    )
 
 
 def test_the_total_is_the_weighted_sum_of_its_terms(colour_records, teacher):

@@ -13,17 +13,18 @@ from zoo.errors import ZooError
 
 _HOMES = {
     "api": ("convert", "dataset", "evaluate", "save", "train"),
-    "card": ("InputSpec", "ModelCard"),
+    "card": ("EventRule", "InputSpec", "ModelCard"),
+    "inference.events": ("Event", "Step"),
     "inference.predictor": ("Prediction", "Predictor", "load"),
     "models.blueprint": ("Blueprint",),
     "models.catalogue": ("architecture", "list_models"),
-    "models.recipe": ("Probe", "Recipe", "Stage", "Teaching"),
+    "models.recipe": ("Detection", "Probe", "Recipe", "Stage", "Teaching"),
     "objectives.building": ("build",),
     "records.manifest": ("Records",),
     "video.views": ("Augment",),
 }
 _NAMES = {name: module for module, names in _HOMES.items() for name in names}
-_MODULES = ("layers", "losses", "registry", "video")
+_MODULES = ("layers", "losses", "metrics", "registry", "video")
 __all__ = ["ZooError", *_NAMES, *_MODULES]
 
 

@@ -23,6 +23,7 @@ from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conv
 from zoo.training import evaluation
 from zoo.training.fitting import for_fit
 from zoo.training.lessons import teacher_features
+from zoo.training.matching import check_data, match_records
 from zoo.training.runner import Run
 from zoo.training.settings import SETTINGS, plan_stages, taught_stages
 from zoo.video.views import Augment
@@ -47,7 +48,8 @@ def convert(source: storage.PathLike, out: storage.PathLike, **options: Any) -> 
     Args:
         source: a folder of videos, or a table of them.
         out: a new or empty folder, or earlier records.
-        **options: `annotations`, `format`, `fold`, `split_seed`, `short_side`, `max_rate` and `quality`.
+        **options: `annotations`, `format`, `fold`, `split_seed`, `short_side`, `max_rate`, `quality`
+            and `flow`.
     """
     conversion = plan_conversion(source, out, **options)
     _require_classes(conversion, source)
@@ -68,13 +70,14 @@ def dataset(
 
     The training split is shuffled and augmented anew each epoch. The others give centre views in order.
     For a taught model, training targets are a dict of the label and the teacher's features, which are
-    cached first, and `unlabelled` adds a folder or records of videos to learn those from.
+    cached first, and `unlabelled` adds a folder or records of videos to learn those from. A timed model
+    gets (cached features, multi-hot targets, weights): windows in training, and else whole videos.
 
     >>> model.fit(zoo.dataset(records, "train", model), validation_data=zoo.dataset(records, "val", model))
     """
     records = records if isinstance(records, Records) else Records(records)
     clips = records.require(split)
-    _built(model).match_records(records.classes, records.short_side)
+    match_records(_built(model), records)
     _require_teacher(model, unlabelled)
     if unlabelled and not any(clip.split == "train" for clip in clips):
         raise ZooError(f"Unlabelled videos join the training split, not {split!r}. Leave them out here.")
@@ -84,7 +87,7 @@ def dataset(
 
 def train(
     data: Data,
-    model: str = "tsn",
+    model: str | None = None,
     name: str | None = None,
     *,
     weights: storage.PathLike | None = "default",
@@ -102,6 +105,7 @@ def train(
 
     Args:
         data: records, or whatever `zoo.convert` takes.
+        model: by default `tsn`, or `2s-lstm` where the labels are timed.
         name: the name to register. By default, that of the data.
         teacher: a model to learn from, as in `zoo.build`.
         unlabelled: a folder or records of more videos, from which only the teacher teaches.
@@ -111,25 +115,35 @@ def train(
     """
     name = _default_name(data) if name is None else name
     check_name(name)
-    catalogue.default_options(model)
+    if model is not None:
+        catalogue.default_options(model)
     if not 0 <= seed < 2**32:
         raise ZooError(f"seed is {seed}, but it must be from 0 to {2**32 - 1}.")
-    source = records_or_conversion(data, **_take(options, SOURCE_OPTIONS))
+    storing = _take(options, SOURCE_OPTIONS)
+    source = records_or_conversion(data, **storing)
     _require_classes(source, data)
+    model = model or (catalogue.DEFAULT_TIMED if source.timed else catalogue.DEFAULT)
+    if source.features and "features" in catalogue.default_options(model):
+        options = {"features": source.features, **options}
     # The model comes before the conversion, so that a wrong option or absent weights fail at once.
     settings = _take(options, SETTINGS)
     keras.utils.set_random_seed(seed)
     network = build(model, source.classes, weights, teacher=teacher, precision=precision, **options)
+    if isinstance(source, Conversion) and network.card.flow and "flow" not in storing:
+        source = source.with_flow(network.card.flow)
+    check_data(network.card, source)
+    if finetune and source.timed:
+        raise ZooError(f"{model} trains on cached features, so its extractors stay frozen. Drop --finetune.")
     stages = plan_stages(network.blueprint.recipe, finetune, settings)
     _require_teacher(network, unlabelled)
     features = None
     if isinstance(network, TaughtModel):
         stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
     records = source.run() if isinstance(source, Conversion) else source
-    network.match_records(records.classes, records.short_side)
+    match_records(network, records)
     extra = unlabelled_clips(unlabelled, records) if unlabelled else []
     run = Run(network, records, stages, name=name, seed=seed, refit=refit, teacher=features, unlabelled=extra)
-    if untaught := set(records.classes) - {clip.label for clip in run.train}:
+    if untaught := set(records.classes[records.timed :]).difference(*(clip.labels for clip in run.train)):
         log.warning(
             f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
         )
@@ -169,7 +183,8 @@ def evaluate(
         learnt_from = model.version.learnt_from if model.version else None
     else:
         learnt_from = _built(model).learnt_from
-    source = records_or_conversion(data, model.card.inputs["frames"].short_side, **options)
+    source = records_or_conversion(data, model.card, **options)
+    check_data(model.card, source, same_flow=True)
     records = source.run() if isinstance(source, Conversion) else source
     clips = records.require(split or evaluation.held_out_split(records))
     if not split and isinstance(source, Conversion) and not any(clip.split for clip in source.listing.clips):
@@ -211,6 +226,8 @@ def _warn_if_seen(clips: list[StoredClip], learnt_from: Container[str]) -> bool:
 
 
 def _require_classes(source: Records | Conversion, path: Data) -> None:
+    if source.timed and len(source.classes) < 2:
+        raise ZooError(f"No span in {storage.local_path(path)} has a label. Label at least one action.")
     if len(source.classes) < 2:
         raise ZooError(
             f"{storage.local_path(path)} has only one class, {source.classes[0]!r}. "

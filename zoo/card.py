@@ -15,6 +15,7 @@ MAX_RATE = 30.0
 # Timed models cut video into chunks of six frames at 24 a second, and their first class is no action.
 CHUNK_SECONDS = 0.25
 BACKGROUND = "background"
+STATE = "state"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class ModelCard:
         options, pretrained: the builder's arguments, and whether it began from pretrained weights.
             Both are needed to build it again.
         task: `clip` gives logits for a whole clip, and `timed` for each chunk.
-        features: the size of each stream's features for one chunk, in a timed model.
+        features: the sizes of a timed model's `rgb_features` and `flow_features` for one chunk.
         state: how many numbers a timed model carries from chunk to chunk.
         window: the seconds that a clip model sees at once in a stream: its training clips' median.
     """

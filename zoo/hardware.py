@@ -43,13 +43,16 @@ def gpus() -> list[str]:
     ]
 
 
-def choose_precision(precision: str) -> str:
-    """Resolve `auto` to the fastest precision that is native here."""
+def choose_precision(precision: str, exact: bool = False) -> str:
+    """Resolve `auto` to the fastest precision that is native here.
+
+    With `exact` it is float32, since bfloat16's rounding depends on how a stream is cut into batches.
+    """
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     if precision != "auto":
         return precision
-    return "bfloat16" if cpu_has_bfloat16() and not gpus() else "float32"
+    return "bfloat16" if not exact and cpu_has_bfloat16() and not gpus() else "float32"
 
 
 def describe(precision: str) -> str:

@@ -16,17 +16,25 @@ def inspect(flags: dict[str, Any], path: str) -> None:
     from zoo.report.contact_sheet import write_contact_sheet
 
     default = storage.home() / "sheets" / f"{records.path.name}.jpg"
-    summary["sheet"] = str(write_contact_sheet(records, storage.local_path(flags.get("sheet", default))))
+    sheet = storage.local_path(flags.get("sheet", default))
+    summary["sheet"] = None if records.features else str(write_contact_sheet(records, sheet))
     if flags.get("json"):
         output.print_json(summary)
         return
     print(
-        f"{summary['videos']} videos, {summary['frames']} frames, {summary['seconds'] / 60:.1f} minutes, "
+        f"{summary['videos']} videos, {summary['frames']} {'chunks' if records.features else 'frames'}, "
+        f"{summary['seconds'] / 60:.1f} minutes, "
         f"{storage.readable_size(summary['bytes'])}\n"
     )
     rows = [(name, *counts.values()) for name, counts in summary["classes"].items()]
-    output.print_table([("class", *records.splits), *rows, ("all", *records.splits.values())])
-    print(f"\nThe largest class has {summary['imbalance']:.1f} times the videos of the smallest.")
+    output.print_table(
+        [
+            ("spans" if records.timed else "class", *records.splits),
+            *rows,
+            ("videos" if records.timed else "all", *records.splits.values()),
+        ]
+    )
+    print(f"\nThe largest class is {summary['imbalance']:.1f} times the size of the smallest.")
     for kind in ("absent", "unreadable"):
         if summary[kind]:
             print(f"{len(summary[kind])} videos were {kind}: {some(summary[kind])}")
@@ -34,7 +42,8 @@ def inspect(flags: dict[str, Any], path: str) -> None:
         print(f"Leak: {leak['cause']} in {' and '.join(leak['splits'])}: {some(leak['videos'], 3)}")
     if not summary["leaks"]:
         print("No group and no identical video lies in two splits.")
-    print(f"Contact sheet: {summary['sheet']}")
+    if summary["sheet"]:
+        print(f"Contact sheet: {summary['sheet']}")
 
 
 command = Command(

@@ -20,5 +20,21 @@ def print_scores(model: str, metrics: dict[str, Any], as_json: bool) -> None:
         print_json({"model": model, **metrics})
         return
     where = "" if metrics["split"] == "all" else f"{metrics['split']} "
-    print(f"{model}: top-1 {metrics['top1']:.1%} on {metrics['videos']} {where}videos")
+    print(f"{model}: {headline(metrics)} on {metrics['videos']} {where}videos")
     print_table([(f"  {name}", f"{score:6.1%}") for name, score in metrics["per_class"].items()])
+    if "events" in metrics:
+        print(
+            f"Found {_shown(metrics['events_found'], '.1%')} of {metrics['events']} events, with a median "
+            f"delay of {_shown(metrics['delay'], '.2f')} s and "
+            f"{_shown(metrics['false_alarms_per_hour'], '.1f')} false alarms an hour."
+        )
+
+
+def headline(metrics: dict[str, Any]) -> str:
+    if "map" in metrics:
+        return f"mAP {_shown(metrics['map'], '.1%')}, mcAP {_shown(metrics['mcap'], '.1%')}"
+    return f"top-1 {metrics['top1']:.1%}" if "top1" in metrics else "-"
+
+
+def _shown(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)

@@ -49,7 +49,7 @@ def _list(names: list[str], as_json: bool) -> None:
         for row in rows:
             output.print_json(row)
     elif rows:
-        output.print_table([("model", "architecture", "classes", "top-1", "saved", ""), *map(_cells, rows)])
+        output.print_table([("model", "architecture", "classes", "score", "saved", ""), *map(_cells, rows)])
     else:
         print("No model is registered. Train one with `zoo train`.")
 
@@ -62,16 +62,16 @@ def _describe(version: registry.Version) -> dict[str, Any]:
         "promoted": version.number is not None and version.number == registry.promoted(version.name),
         "architecture": card.architecture,
         "classes": len(card.classes),
-        "top1": metrics.get("top1"),
+        **{key: metrics[key] for key in ("top1", "map", "mcap") if key in metrics},
         "saved": metrics["saved"],
         "path": str(version.path),
     }
 
 
 def _cells(row: dict[str, Any]) -> tuple:
-    top1 = "-" if row["top1"] is None else f"{row['top1']:.1%}"
+    score = output.headline(row)
     mark = "promoted" if row["promoted"] else ""
-    return f"{row['name']}:{row['version']}", row["architecture"], row["classes"], top1, row["saved"], mark
+    return f"{row['name']}:{row['version']}", row["architecture"], row["classes"], score, row["saved"], mark
 
 
 command = Command(

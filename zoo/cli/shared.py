@@ -15,13 +15,14 @@ JSON: Flags = {"json": (bool, "print JSON, one object a line")}
 PRECISION: Flags = {"precision": (str, "auto (bfloat16 where the CPU has it), float32 or bfloat16")}
 PLUGIN: Flags = {"plugin": (list, "a Python file that adds architectures; may be repeated")}
 SOURCE: Flags = {
-    "annotations": (str, "a table of videos and labels, or a dataset's official lists"),
+    "annotations": (str, "a table of clips or of timed spans, or a dataset's official lists"),
     "format": (str, "the kind of data, where it should not be detected"),
     "fold": (int, "which official split of UCF101 or HMDB51 (1)"),
     "split_seed": (int, "the seed of the splits that are made (0)"),
     "short_side": (int, "store frames with at most this short side (256)"),
     "max_rate": (float, "store at most this many frames a second (30)"),
     "quality": (int, "the JPEG quality of stored frames (90)"),
+    "flow": (str, "store optical flow: dis, tvl1 or none (dis for timed labels, or if the model takes flow)"),
 }
 
 

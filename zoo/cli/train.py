@@ -7,7 +7,7 @@ from zoo.cli.command import Command, Flags
 from zoo.errors import ZooError
 
 RUN: Flags = {
-    "model": (str, "the architecture (tsn); see `zoo models`"),
+    "model": (str, "the architecture (tsn, or 2s-lstm for timed labels); see `zoo models`"),
     "name": (str, "the name to register (that of the data)"),
     "weights": (str, "default, none, a weights name, a path or a registered version"),
     "finetune": (bool, "train the backbone too"),
@@ -16,6 +16,7 @@ RUN: Flags = {
 }
 BUILDER: Flags = {
     "backbone": (str, "resnet18, resnet50, resnet101 or mobilenetv3"),
+    "streams": (str, "rgb, flow or both, for tsn (rgb) and 2s-lstm (both)"),
     "frames": (int, "frames in a clip"),
     "size": (int, "their height and width"),
     "width": (float, "a factor for the channels of mdn"),
@@ -35,10 +36,19 @@ TEACHER: Flags = {
     "standardise": (bool, "standardise the teacher's channels; --nostandardise does not"),
     "progressive": (bool, "switch on the cosine, the MMD and the labels one after another"),
 }
+DETECTION: Flags = {
+    "window": (int, "the chunks in a timed model's training window"),
+    "stability": (float, "the weight of the flow stability loss"),
+    "similarity": (float, "the weight of the temporal similarity loss"),
+    "compare_steps": (bool, "the similarity compares the streams' steps, not their states"),
+    "last_step": (bool, "only a window's last chunk has a cross-entropy"),
+    "apart": (bool, "each stream has its own cross-entropy; --noapart gives one to their sum"),
+    "mixup": (bool, "blend each training window with another; --nomixup does not"),
+}
 RECIPE: Flags = {
     "epochs": (int, "the most epochs of the recipe's last stage"),
     "patience": (int, "stop after this many epochs with no gain; 0 never stops early"),
-    "batch_size": (int, "clips in a step"),
+    "batch_size": (int, "clips or windows in a step"),
     "optimizer": (str, "adamw or sgd"),
     "learning_rate": (float, "the highest rate"),
     "weight_decay": (float, "decoupled decay of the kernels"),
@@ -79,5 +89,5 @@ def _option(text: str) -> tuple[str, Any]:
 command = Command(
     "zoo train DATA [--model M] [--name N] [--annotations PATH] [--finetune]",
     train,
-    *(RUN, BUILDER, TEACHER, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
+    *(RUN, BUILDER, TEACHER, DETECTION, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
 )

@@ -7,14 +7,18 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from zoo import hardware
-from zoo.card import InputSpec
+from zoo.card import STATE, InputSpec
+from zoo.models.action_model import ActionModel, as_keras
+
+Tensors = dict[str, tf.Tensor]
+# Outputs for a server's clients, which a predictor has no use for.
+SERVED_ONLY = ("probabilities", "classes")
 
 
 @dataclass(frozen=True)
@@ -38,32 +42,45 @@ class FrozenGraph:
         return digest.hexdigest()
 
 
-def freeze(
-    model: keras.Model,
-    inputs: dict[str, InputSpec],
-    name_outputs: Callable[[Any], dict[str, Any]] | None = None,
-) -> FrozenGraph:
-    """Trace a model for inference. `name_outputs` may add to its output, which is otherwise `logits`."""
+def freeze(network: keras.Model, inputs: dict[str, InputSpec], *, any_length: bool = False) -> FrozenGraph:
+    """Trace a network for inference. A lone output is named `logits`."""
 
-    def infer(frames: tf.Tensor) -> dict[str, tf.Tensor]:
-        constants = [
-            (weight, tf.constant(value)) for weight, value in zip(model.weights, values, strict=True)
-        ]
-        with keras.StatelessScope(state_mapping=constants):
-            output = model(frames, training=False)
-        return name_outputs(output) if name_outputs else {"logits": output}
+    def infer(given: Tensors) -> Tensors:
+        output = network(as_keras(given), training=False)
+        return output if isinstance(output, dict) else {"logits": output}
 
-    values = model.get_weights()
-    spec = inputs["frames"]
-    traced = tf.function(infer, autograph=False).get_concrete_function(
-        tf.TensorSpec([None, *spec.shape], tf.uint8, name="frames")
-    )
-    outputs = zip(sorted(traced.structured_outputs), traced.outputs, strict=True)
-    return FrozenGraph(
-        traced.graph.as_graph_def(),
-        {"frames": _describe(traced.inputs[0])},
-        {name: _describe(tensor) for name, tensor in outputs},
-    )
+    return _trace(network, infer, _pixel_specs(inputs, any_length))
+
+
+def freeze_model(model: ActionModel, more: Callable[[Tensors], Tensors] = dict) -> FrozenGraph:
+    """Trace a whole model, to whose outputs `more` may add.
+
+    A timed model's features and its state are inputs too, which need not be given.
+    """
+    card, step = model.card, model.blueprint.step
+    optional: Tensors = {}
+
+    def infer(given: Tensors) -> Tensors:
+        if step is None:
+            return more({"logits": model.blueprint.network(as_keras(given), training=False)})
+        for name in card.features:
+            if card.inputs:
+                extractor = model.before(name)
+                needed = {key: given[key] for key in model.inputs_of(name)}
+                optional[name] = tf.identity(extractor(as_keras(needed), training=False))
+        features = optional or given
+        zeros = tf.zeros([tf.shape(next(iter(features.values())))[0], card.state])
+        state = tf.compat.v1.placeholder_with_default(zeros, [None, card.state])
+        outputs = step({**features, STATE: state}, training=False)
+        optional[STATE] = state
+        return more({name: outputs[name] for name in ("logits", STATE)})
+
+    specs = _pixel_specs(card.inputs, any_length=step is not None) or {
+        name: tf.TensorSpec([None, None, size], name=name) for name, size in card.features.items()
+    }
+    graph = _trace(model.blueprint.network, infer, specs)
+    graph.inputs.update({name: _describe(tensor) for name, tensor in optional.items()})
+    return graph
 
 
 def batch_size() -> int:
@@ -75,7 +92,7 @@ class GraphRunner:
     """Runs a frozen graph, in bfloat16 where that is chosen."""
 
     def __init__(self, graph: FrozenGraph, precision: str = "auto") -> None:
-        self.precision = hardware.choose_precision(precision)
+        self.precision = hardware.choose_precision(precision, exact=STATE in graph.inputs)
         config = tf.compat.v1.ConfigProto()
         config.gpu_options.allow_growth = True
         self._exact = []
@@ -87,15 +104,38 @@ class GraphRunner:
         with tf.Graph().as_default() as imported:
             tf.graph_util.import_graph_def(graph.definition, name="")
         self._session = tf.compat.v1.Session(graph=imported, config=config)
-        self._input = graph.inputs["frames"].name
-        self._outputs = {key: info.name for key, info in graph.outputs.items()}
+        self._inputs = {key: info.name for key, info in graph.inputs.items()}
+        self._outputs = {key: info.name for key, info in graph.outputs.items() if key not in SERVED_ONLY}
 
-    def run(self, frames: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
-        fetches = [self._outputs[name] for name in outputs]
-        return self._session.run([fetches, self._exact], {self._input: frames})[0]
+    def __call__(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        feeds = {self._inputs[name]: values for name, values in inputs.items()}
+        return self._session.run([self._outputs, self._exact], feeds)[0]
 
-    def __call__(self, inputs: dict) -> dict:
-        return {"logits": self.run(inputs["frames"], ["logits"])[0]}
+
+def _pixel_specs(inputs: dict[str, InputSpec], any_length: bool) -> dict[str, tf.TensorSpec]:
+    return {
+        name: tf.TensorSpec([None, None if any_length else spec.frames, *spec.shape[1:]], tf.uint8, name)
+        for name, spec in inputs.items()
+    }
+
+
+def _trace(
+    network: keras.Model, infer: Callable[[Tensors], Tensors], specs: dict[str, tf.TensorSpec]
+) -> FrozenGraph:
+    def with_constants(given: Tensors) -> Tensors:
+        constants = [(each, tf.constant(value)) for each, value in zip(network.weights, values, strict=True)]
+        with keras.StatelessScope(state_mapping=constants):
+            return infer(given)
+
+    values = network.get_weights()
+    traced = tf.function(with_constants, autograph=False).get_concrete_function(specs)
+    inputs = zip(sorted(specs), traced.inputs, strict=False)
+    outputs = zip(sorted(traced.structured_outputs), traced.outputs, strict=True)
+    return FrozenGraph(
+        traced.graph.as_graph_def(),
+        {name: _describe(tensor) for name, tensor in inputs},
+        {name: _describe(tensor) for name, tensor in outputs},
+    )
 
 
 def _classifier(graph: FrozenGraph) -> list[str]:

@@ -1,7 +1,7 @@
 """Frozen features of stored clips, each computed once."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import keras
 import numpy as np
@@ -22,54 +22,74 @@ from zoo.video.views import View
 class Features:
     """A network's named outputs, as they are now, for any view of any clip, kept in half precision."""
 
-    def __init__(self, network: keras.Model, spec: InputSpec, precision: str) -> None:
-        self._spec, self._precision = spec, precision
-        self._graph = freeze(network, {"frames": spec}, dict)
+    def __init__(
+        self, network: keras.Model, inputs: dict[str, InputSpec], precision: str, *, any_length: bool = False
+    ) -> None:
+        self._inputs, self._precision, self._any_length = inputs, precision, any_length
+        self._graph = freeze(network, inputs, any_length=any_length)
         self.shapes = {
             name: tuple(tf.TensorShape(info.tensor_shape)[1:]) for name, info in self._graph.outputs.items()
         }
-        self.key = storage.fingerprint(self._graph.digest(), spec.shape, precision)
+        specs = [(spec.shape, spec.flow) for spec in inputs.values()]
+        self.key = storage.fingerprint(self._graph.digest(), specs, precision)
         self._entry = Entry(self.key)
+
+    @classmethod
+    def of_tap(cls, model: ActionModel, tap: str) -> "Features":
+        before = model.before(tap)
+        network = keras.Model(before.input, {tap: before.output})
+        return cls(network, model.inputs_of(tap), model.precision, any_length=model.card.task == "timed")
 
     def compute(self, looks: Sequence[pipeline.Look]) -> None:
         """Fill in what the cache lacks."""
         missing = {item: look for look in looks if (item := _item(*look)) not in self._entry}
         if not missing:
             return
-        size = len(missing) * sum(2 * math.prod(shape) for shape in self.shapes.values())
+        size = sum(
+            2 * math.prod(side or len(view.times) for side in shape)
+            for _, view in missing.values()
+            for shape in self.shapes.values()
+        )
         log.info(f"Caching the features of {len(missing)} views: {storage.readable_size(size)}.")
         self._entry.reserve(size)
         runner = GraphRunner(self._graph, self._precision)
-        items = iter(missing)
+        items, looks = iter(missing), list(missing.values())
         with bar(None, "Features", total=len(missing), unit="view") as progress:
-            for frames in pipeline.batches(list(missing.values()), self._spec, batch_size()):
-                for values in zip(*runner.run(frames, list(self.shapes)), strict=True):
-                    self._entry.write(next(items), dict(zip(self.shapes, map(_halve, values), strict=True)))
-                progress.update(len(frames))
+            for batch in pipeline.batches(looks, self._inputs, batch_size(), any_length=self._any_length):
+                outputs = runner(batch)
+                for values in zip(*outputs.values(), strict=True):
+                    self._entry.write(next(items), dict(zip(outputs, map(_halve, values), strict=True)))
+                    progress.update()
 
     def read(self, clip: StoredClip, view: View) -> dict[str, np.ndarray]:
         return self._entry.read(_item(clip, view))
 
 
 class CentreFeatures:
-    """One tap's values for the test view of each clip."""
+    """One tap's values for the test view of each clip. `views` has them for any other."""
 
     def __init__(self, model: ActionModel, tap: str) -> None:
         self._tap, self._spec = tap, model.spec
-        self._features = Features(
-            keras.Model(model.input, {tap: model.tap(tap)}), model.spec, model.precision
-        )
-        self.shape = self._features.shapes[tap]
+        self.views = Features.of_tap(model, tap)
+        self.shape = self.views.shapes[tap]
 
     def compute(self, clips: Sequence[StoredClip]) -> None:
-        self._features.compute(pipeline.centre_looks(clips, self._spec))
+        self.views.compute(pipeline.centre_looks(clips, self._spec))
 
     def read(self, clips: Sequence[StoredClip]) -> np.ndarray:
         looks = pipeline.centre_looks(clips, self._spec)
-        return np.array([self._features.read(*look)[self._tap] for look in looks], np.float32)
+        return np.array([self.views.read(*look)[self._tap] for look in looks], np.float32)
 
-    def batches(self, clips: Sequence[StoredClip], size: int = 256) -> Iterator[np.ndarray]:
-        return (self.read(clips[first : first + size]) for first in range(0, len(clips), size))
+
+FeaturesOf = Callable[[str], CentreFeatures]
+
+
+def read_taps(
+    features: dict[str, CentreFeatures], clips: Sequence[StoredClip], size: int = 256
+) -> Iterator[dict[str, np.ndarray]]:
+    """Batches of several taps' values."""
+    for first in range(0, len(clips), size):
+        yield {tap: each.read(clips[first : first + size]) for tap, each in features.items()}
 
 
 def _item(clip: StoredClip, view: View) -> str:

@@ -173,8 +173,6 @@ def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
     name, _, weights = str(model).partition(":")
     if not registry.exists(model) and catalogue.own_classes(name):
         built = assembly.build(name, weights=weights or "default", precision=precision)
-        return Predictor(
-            built.card, graph.GraphRunner(graph.freeze(built.blueprint.network, built.card.inputs), precision)
-        )
+        return Predictor(built.card, graph.GraphRunner(graph.freeze_model(built), precision))
     version = registry.find(model)
     return Predictor(version.card, graph.GraphRunner(saved_model.read(version.path), precision), version)

@@ -1,22 +1,29 @@
 """The layers that the architectures share."""
 
-from zoo.layers.consensus import Consensus
+from zoo.layers.consensus import Consensus, MeanProbability
 from zoo.layers.conv_norm import ConvNorm
+from zoo.layers.flow_picture import FlowPicture
 from zoo.layers.grid import PoolToGrid
 from zoo.layers.non_local import NonLocal
 from zoo.layers.pixels import NormalizePixels
 from zoo.layers.pooling import ClipPool
+from zoo.layers.recurrent import Recurrent
 from zoo.layers.soft_root import SoftRoot
+from zoo.layers.standardise import Standardise
 from zoo.layers.time_axis import FoldTime, UnfoldTime
 
 __all__ = [
     "ClipPool",
     "Consensus",
     "ConvNorm",
+    "FlowPicture",
     "FoldTime",
+    "MeanProbability",
     "NonLocal",
     "NormalizePixels",
     "PoolToGrid",
+    "Recurrent",
     "SoftRoot",
+    "Standardise",
     "UnfoldTime",
 ]

@@ -1,5 +1,6 @@
-"""Merging the scores of a video's segments."""
+"""Merging the scores of a video's segments, and of its streams."""
 
+import math
 from typing import Any
 
 import keras
@@ -43,3 +44,19 @@ class Consensus(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "kind": self.kind}
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class MeanProbability(keras.layers.Layer):
+    """From several streams' logits to logits whose softmax is the mean of their probabilities.
+
+    Example:
+        logits = MeanProbability()([rgb_logits, flow_logits])
+    """
+
+    def call(self, streams: list[Tensor]) -> Tensor:
+        logs = ops.stack([ops.log_softmax(logits) for logits in streams])
+        return ops.logsumexp(logs, 0) - math.log(len(streams))
+
+    def compute_output_shape(self, input_shape: list[Shape]) -> Shape:
+        return input_shape[0]

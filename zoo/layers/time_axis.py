@@ -31,20 +31,22 @@ class FoldTime(keras.layers.Layer):
 class UnfoldTime(keras.layers.Layer):
     """(batch × frames, ...) to (batch, frames, ...).
 
+    With no `frames`, it is also given the clips that were folded, and takes their length.
+
     Example:
         sequences = UnfoldTime(frames=8)(image_features)
     """
 
-    def __init__(self, frames: int, **kwargs: Any) -> None:
+    def __init__(self, frames: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.frames = frames
 
-    def call(self, images: Tensor) -> Tensor:
-        return ops.reshape(images, (-1, self.frames, *images.shape[1:]))
+    def call(self, images: Tensor, clips: Tensor | None = None) -> Tensor:
+        return ops.reshape(images, (-1, self.frames or ops.shape(clips)[1], *images.shape[1:]))
 
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        images, *rest = input_shape
-        return (images and images // self.frames, self.frames, *rest)
+    def compute_output_shape(self, images_shape: Shape) -> Shape:
+        images, *rest = images_shape
+        return (images and self.frames and images // self.frames, self.frames, *rest)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "frames": self.frames}

@@ -1,7 +1,6 @@
 """The Keras model that `zoo.build` returns."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -28,7 +27,7 @@ class ActionModel(keras.Model):
 
     @property
     def spec(self) -> InputSpec:
-        return self.card.inputs["frames"]
+        return self.card.spec
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         with self.in_precision() if training else contextlib.nullcontext():
@@ -47,39 +46,67 @@ class ActionModel(keras.Model):
         outputs = taps.compute_output_spec(keras.KerasTensor((None, *spec.shape), "uint8"))
         return {name: output.shape[1:] for name, output in outputs.items()}
 
-    def frozen_tap(self) -> str | None:
-        """The last tap before which there are weights, and none that trains."""
-        for tap in reversed(self.blueprint.taps):
-            before = keras.Model(self.input, self.tap(tap))
-            if before.weights and not before.trainable_weights:
-                return tap
-        return None
+    def before(self, tap: str) -> keras.Model:
+        """The network up to a tap, with only the inputs that lead there."""
+        needed = self.inputs_of(tap)
+        return keras.Model(as_keras({name: self._named_inputs()[name] for name in needed}), self.tap(tap))
 
-    def after(self, tap: str) -> keras.Model:
-        return keras.Model(self.tap(tap), self.blueprint.network.outputs[0])
+    def after(self, taps: Sequence[str]) -> keras.Model:
+        return keras.Model(as_keras({tap: self.tap(tap) for tap in taps}), self.blueprint.network.outputs[0])
+
+    def inputs_of(self, tap: str) -> dict[str, InputSpec]:
+        """The inputs that a tap depends on."""
+        reached, pending = set(), [self.tap(tap)]
+        while pending:
+            if id(tensor := pending.pop()) not in reached:
+                reached.add(id(tensor))
+                operation, node, _ = tensor._keras_history
+                pending += operation._inbound_nodes[node].input_tensors
+        return {name: self.card.inputs[name] for name, x in self._named_inputs().items() if id(x) in reached}
+
+    def frozen_taps(self) -> tuple[str, ...]:
+        """For each input, the last tap before which there are weights and none trains. Else nothing."""
+        taps: list[str] = []
+        left = set(self.card.inputs)
+        for tap in reversed(self.blueprint.taps):
+            inputs = self.inputs_of(tap)
+            if (
+                inputs.keys() <= left
+                and (before := self.before(tap)).weights
+                and not before.trainable_weights
+            ):
+                taps.insert(0, tap)
+                left -= inputs.keys()
+        return () if left else tuple(taps)
+
+    def classifiers(self) -> list[keras.Layer]:
+        """The last layer with a kernel, and each stream's that is named as a classifier."""
+        layers = [layer for layer in self.blueprint.network.layers if hasattr(layer, "kernel")]
+        return [layer for layer in layers if layer is layers[-1] or layer.name.endswith("classifier")]
 
     def note_learning(self, sources: Iterable[str]) -> None:
         self.learnt_from = frozenset(sources).union(self.learnt_from or ())
 
-    def match_records(self, classes: Sequence[str], short_side: int) -> None:
-        """Note on the card how the training frames were stored, and name classes given as a count."""
-        if self.card.classes == unnamed_classes(len(classes)) and not set(classes) <= set(self.card.classes):
-            self.card = dataclasses.replace(self.card, classes=tuple(classes))
-        spec = dataclasses.replace(self.spec, short_side=short_side)
-        self.card = dataclasses.replace(self.card, inputs={**self.card.inputs, "frames": spec})
+    def _named_inputs(self) -> dict[str, keras.KerasTensor]:
+        return self.input if isinstance(self.input, dict) else dict.fromkeys(self.card.inputs, self.input)
 
     @contextlib.contextmanager
     def in_precision(self) -> Iterator[None]:
         """Compute in `precision` for a while, except where that could give a wrong gradient."""
         body = []
         if self.precision == "bfloat16":
-            # The classifier stays in float32 for the loss.
-            backwards = self.blueprint.network.layers[::-1]
-            last = next((place for place, layer in enumerate(backwards) if hasattr(layer, "kernel")), 0)
-            body = [layer for layer in self.layers if layer not in backwards[: last + 1]]
+            # From the classifiers on, it stays in float32 for the loss.
+            layers = self.blueprint.network.layers
+            first = min(map(layers.index, self.classifiers()), default=-1)
+            body = [layer for layer in self.layers if layer not in layers[first:]]
         with safe_precision(self.layers, lowered=body):
             yield
 
 
 def unnamed_classes(count: int) -> tuple[str, ...]:
     return tuple(f"class_{number}" for number in range(count))
+
+
+def as_keras(named: dict[str, Any]) -> Any:
+    """Inputs as a Keras model takes them: several in a dict, and a lone one bare."""
+    return named if len(named) > 1 else next(iter(named.values()))

@@ -1,5 +1,6 @@
 """From a name in the catalogue to a compiled model with its card and weights."""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +9,11 @@ import keras
 
 from zoo import hardware, registry, storage
 from zoo import weights as pretrained
-from zoo.card import ModelCard
+from zoo.card import BACKGROUND, STATE, ModelCard
 from zoo.errors import ZooError, some
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
-from zoo.models.checks import checked_spec
+from zoo.models.checks import checked_inputs
 from zoo.progress import log
 
 DEFAULT_CLASSES = 400
@@ -27,13 +28,15 @@ def build(
     **options: Any,
 ) -> ActionModel:
     """A compiled model with no teacher. `zoo.build` describes the arguments."""
-    precision = hardware.choose_precision(precision)
+    precision = hardware.choose_precision(precision, exact=catalogue.is_timed(name))
     if weights not in ("default", None) and registry.exists(weights):
         version = registry.find(weights)
         model = _from_version(name, version, classes, options)
         model.learnt_from = version.learnt_from
     else:
-        names = _class_names((catalogue.own_classes(name) or DEFAULT_CLASSES) if classes is None else classes)
+        names = _class_names(
+            name, (catalogue.own_classes(name) or DEFAULT_CLASSES) if classes is None else classes
+        )
         model = _assemble(name, names, None if weights is None else str(weights), options)
     model.precision = precision
     model.compile(
@@ -48,7 +51,7 @@ def _assemble(
     name: str, classes: tuple[str, ...], weights: str | None, options: dict[str, Any]
 ) -> ActionModel:
     blueprint = catalogue.draw_up(name, classes, weights, options)
-    spec = checked_spec(name, blueprint, len(classes))
+    inputs = checked_inputs(name, blueprint, len(classes))
     try:
         options = json.loads(json.dumps({**catalogue.default_options(name), **options, **blueprint.options}))
     except TypeError as error:
@@ -56,9 +59,16 @@ def _assemble(
             f"The options of {name} go on its card, so they must be plain data: {error}."
         ) from error
     network = blueprint.network
-    model = ActionModel(network.inputs[0], network.outputs[0], name=network.name)
+    model = ActionModel(
+        network.inputs[0] if len(network.inputs) == 1 else network.input,
+        network.outputs[0],
+        name=network.name,
+    )
     model.blueprint = blueprint
-    model.card = ModelCard(name, classes, {"frames": spec}, options, pretrained=weights is not None)
+    model.card = ModelCard(name, classes, inputs, options, pretrained=weights is not None)
+    if blueprint.step:
+        sizes = {key: tensor.shape[-1] for key, tensor in blueprint.step.input.items()}
+        model.card = dataclasses.replace(model.card, task="timed", state=sizes.pop(STATE), features=sizes)
     return model
 
 
@@ -68,7 +78,7 @@ def _from_version(
     card = version.card
     if card.architecture != name:
         raise ZooError(f"{version} is a {card.architecture} model, so its weights do not fit {name}.")
-    names = card.classes if classes in (None, len(card.classes)) else _class_names(classes)
+    names = card.classes if classes in (None, len(card.classes)) else _class_names(name, classes)
     start = "default" if card.pretrained else None
     with pretrained.skipping():
         saved = _assemble(name, card.classes, start, card.options)
@@ -93,9 +103,9 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
     by_name = {layer.name: layer for layer in old}
     # Layers that Keras named have other names in each build, but the same order.
     sources = old if len(old) == len(new) else [by_name.get(layer.name) for layer in new]
-    classifier = next(layer for layer in new[::-1] if hasattr(layer, "kernel"))
+    classifiers = model.classifiers()
     for source, layer in zip(sources, new, strict=True):
-        if layer is classifier and saved.card.classes != model.card.classes:
+        if layer in classifiers and saved.card.classes != model.card.classes:
             continue
         if source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
             layer.set_weights(source.get_weights())
@@ -105,10 +115,13 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
             log.info(f"{version} has no layer {layer.name}, so that starts untrained.")
 
 
-def _class_names(classes: Any) -> tuple[str, ...]:
+def _class_names(model: str, classes: Any) -> tuple[str, ...]:
     if isinstance(classes, str):
         raise ZooError(f"classes is the text {classes!r}. Give a list of names, or a count.")
     names = tuple(map(str, classes)) if hasattr(classes, "__iter__") else unnamed_classes(classes)
+    if catalogue.is_timed(model):
+        actions = names if hasattr(classes, "__iter__") else names[1:]  # a count includes the background
+        names = (BACKGROUND, *(name for name in actions if name != BACKGROUND))
     if len(names) < 2:
         raise ZooError(f"A model needs at least two classes, but got {len(names)}: {some(names)}.")
     if len(set(names)) < len(names):

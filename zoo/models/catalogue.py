@@ -13,17 +13,20 @@ from zoo.errors import ZooError, unknown
 from zoo.models.blueprint import Blueprint
 
 Builder = TypeVar("Builder", bound=Callable[..., Blueprint | keras.Model])
+DEFAULT, DEFAULT_TIMED = "tsn", "2s-lstm"
 _SUPPLIED = ("classes", "num_classes", "weights")
 _builders: dict[str, Callable[..., Any]] = {}
 _classes: dict[str, tuple[str, ...]] = {}
+_timed: dict[str, bool] = {}
 
 
-def architecture(name: str, classes: Sequence[str] = ()) -> Callable[[Builder], Builder]:
+def architecture(name: str, classes: Sequence[str] = (), timed: bool = False) -> Callable[[Builder], Builder]:
     """Add a builder to the catalogue.
 
     A builder takes `classes` (the names) or `num_classes`, `weights` if it has pretrained ones, and
     any options, each with a default. It returns a `Blueprint`, or just a functional Keras model
     from uint8 frames to logits. Give `classes` if its default weights have a classifier for them.
+    A `timed` builder's first class is the background, and its blueprint has a `step`.
 
     >>> @zoo.architecture("mean-colour")
     ... def mean_colour(num_classes):
@@ -35,7 +38,7 @@ def architecture(name: str, classes: Sequence[str] = ()) -> Callable[[Builder], 
     def register(builder: Builder) -> Builder:
         if not _is_ours(builder) and name in list_models() and _is_ours(_builders[name]):
             raise ZooError(f"{name!r} is one of the zoo's architectures. Choose another name.")
-        _builders[name], _classes[name] = builder, tuple(classes)
+        _builders[name], _classes[name], _timed[name] = builder, tuple(classes), timed
         return builder
 
     return register
@@ -51,6 +54,11 @@ def list_models() -> list[str]:
 def own_classes(name: str) -> tuple[str, ...]:
     """The classes that a pretrained model knows with no training."""
     return _classes[name] if name in list_models() else ()
+
+
+def is_timed(name: str) -> bool:
+    _builder(name)
+    return _timed[name]
 
 
 def summary(name: str) -> str:

@@ -62,8 +62,7 @@ def i3d(
     Args:
         weights: rgb_scratch, rgb_imagenet, flow_scratch, flow_imagenet, the path of a checkpoint,
             or None. "default" is the stream's `scratch` weights.
-        stream: `rgb`, or `flow`, which flow weights imply. Flow is two channels of TV-L1,
-            with −20 to 20 pixels mapped to 0 to 255.
+        stream: `rgb`, or `flow`, which flow weights imply. Those weights learnt from TV-L1.
         frames: how many are sampled from a video, 25 a second. The network takes any number.
         size: the side of each frame, in pixels.
         dropout: the share of features that is dropped in training.
@@ -81,14 +80,14 @@ def i3d(
     spec = InputSpec(frames, (size, size), interval=1 / 25, crop=224 / 256, flow=flow)
 
     net = KineticsNet(weights is not None, file, {"scale": False, "epsilon": 1e-3})
-    clips = keras.Input((None, *spec.shape[1:]), dtype="uint8", name="frames")
+    clips = keras.Input((None, *spec.shape[1:]), dtype="uint8", name="flow" if flow else "frames")
     x = _body(net, NormalizePixels(scaling.mean, scaling.std, name="normalize")(clips))
     logits = net.classify(MeanOfPairs(name="features")(x), "Logits/Conv3d_0c_1x1", classes, dropout)
     return Blueprint(
         keras.Model(clips, logits, name="i3d"),
-        spec,
+        {clips.name: spec},
         taps=dict(_TAPS),
-        # Stretching flow, or changing its colours, would falsify the motion that it holds.
+        # Stretching flow would falsify the motion that it holds.
         recipe=net.recipe(Augment()) if flow else net.recipe(),
         options={"stream": stream},
     )

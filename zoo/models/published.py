@@ -1,6 +1,6 @@
 """What every network with published weights does to its layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -17,10 +17,15 @@ class PublishedNet:
     Attributes:
         pretrained: freeze the layers and their statistics, and draw no random kernels.
         file: where their weights come from, if they are loaded now.
+        prefix: goes before each layer's name, so that a model can hold two such networks.
     """
 
     pretrained: bool
     file: TensorFile | None
+    prefix: str = field(default="", kw_only=True)
+
+    def name(self, module: str) -> str:
+        return self.prefix + layer_name(module)
 
     def _conv_norm(
         self,
@@ -40,7 +45,7 @@ class PublishedNet:
         return self._finish(layer(x, shortcut=shortcut), layer, module, norm)
 
     def _options(self, module: str) -> dict[str, Any]:
-        return {"name": layer_name(module), "kernel_initializer": "zeros" if self.pretrained else "he_normal"}
+        return {"name": self.name(module), "kernel_initializer": "zeros" if self.pretrained else "he_normal"}
 
     def _finish(
         self, output: KerasTensor, layer: keras.Layer, module: str, norm: str | None = None

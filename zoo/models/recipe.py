@@ -34,7 +34,8 @@ class Stage:
 
     Attributes:
         unfreeze: train the layers that the builder froze too.
-        cached_tap: train only what follows this tap, on its cached values, with no augmentation.
+        cached_taps: train only what follows these taps, on their cached values, with no augmentation.
+        logits: train only what leads to this tap, which holds one stream's logits.
         losses: which of a taught model's losses count.
         optimizer: `adamw`, `sgd` (with momentum 0.9).
         schedule: `cosine` (after a short warm-up), `step` or `constant`.
@@ -45,7 +46,8 @@ class Stage:
 
     name: str = "train"
     unfreeze: bool = False
-    cached_tap: str | None = None
+    cached_taps: tuple[str, ...] = ()
+    logits: str | None = None
     losses: tuple[str, ...] = LOSSES
     epochs: int = 30
     batch_size: int = 16
@@ -111,12 +113,38 @@ class Teaching:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """How a timed model learns from windows of chunks.
+
+    Attributes:
+        window: the chunks in a training window.
+        stability, similarity: the weights of the flow stability and temporal similarity losses.
+        compare_steps: the similarity compares the streams' steps, and not their states.
+        last_step: only a window's last chunk has a cross-entropy.
+        apart: each stream's part of the classifier has its own cross-entropy, in place of their sum.
+        mixup: blend each window's features and targets with another's, in a random share.
+    """
+
+    window: int = 32
+    stability: float = 1.0
+    similarity: float = 1.0
+    compare_steps: bool = False
+    last_step: bool = False
+    apart: bool = True
+    mixup: bool = True
+
+    def __post_init__(self) -> None:
+        require_between(self, window=(1, 10_000), stability=(0, math.inf), similarity=(0, math.inf))
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The stages of `zoo train`, and those of `zoo train --finetune` where they differ."""
 
     stages: tuple[Probe | Stage, ...] = (Stage(),)
     finetune: tuple[Probe | Stage, ...] | None = None
     teaching: Teaching = field(default=Teaching())
+    detection: Detection = field(default=Detection())
 
     @property
     def all_stages(self) -> tuple[Probe | Stage, ...]:

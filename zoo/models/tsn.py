@@ -1,16 +1,20 @@
 """The temporal segment network, with optional non-local blocks."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import keras
 
 from zoo import errors
-from zoo.layers import Consensus, FoldTime, NonLocal, SoftRoot, UnfoldTime
+from zoo.card import InputSpec
+from zoo.layers import Consensus, FoldTime, MeanProbability, NonLocal, SoftRoot, UnfoldTime
+from zoo.models.action_model import as_keras
 from zoo.models.backbones import STAGES, image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_numbers
 from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.models.streams import stream_specs
 from zoo.video.views import Augment
 
 # The stage of each block, for each value of `non_local`.
@@ -22,6 +26,7 @@ _PLACEMENTS = {
     "8": STAGES * 2,
     **{stage: (stage,) for stage in STAGES},
 }
+_PREFIXES = {"frames": "", "flow": "flow_"}
 _POOLINGS = ("peak", "average")
 _AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
@@ -32,6 +37,7 @@ def tsn(
     weights: str | None = "default",
     *,
     backbone: str = "resnet50",
+    streams: str = "rgb",
     frames: int = 8,
     size: int = 224,
     consensus: str = "average",
@@ -53,6 +59,8 @@ def tsn(
     Args:
         weights: "default" (ImageNet), the weights' name, the path of a timm safetensors file, or None.
         backbone: resnet18, resnet50, resnet101 or mobilenetv3.
+        streams: `rgb`, `flow` (a stack of five fields from each segment) or `both`, which takes a
+            dict of `frames` and `flow`, and averages two networks' probabilities.
         frames: the number of segments.
         size: the side of each frame, in pixels.
         consensus: average, max or weighted.
@@ -72,40 +80,56 @@ def tsn(
         raise errors.unknown("non_local", non_local, _PLACEMENTS)
     if pooling not in _POOLINGS:
         raise errors.unknown("pooling", pooling, _POOLINGS)
-    merge = Consensus(consensus, name="consensus")  # made first, so a bad name costs no download
+    inputs = stream_specs(streams, InputSpec(frames, (size, size)))
+    # Made first, so that a bad name costs no download.
+    merges = {name: Consensus(consensus, name=_PREFIXES[name] + "consensus") for name in inputs}
 
-    def add_blocks(stage: str, x: keras.KerasTensor) -> keras.KerasTensor:
-        for number in range(placement.count(stage)):
-            x = NonLocal(frames, name=f"non_local_{stage}_{number + 1}")(x)
-        return x
+    def score(clips: keras.KerasTensor, prefix: str) -> keras.KerasTensor:
+        def add_blocks(stage: str, x: keras.KerasTensor) -> keras.KerasTensor:
+            for number in range(placement.count(stage)):
+                x = NonLocal(frames, name=f"{prefix}non_local_{stage}_{number + 1}")(x)
+            return x
 
-    clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
-    x = image_features(
-        FoldTime(name="fold_time")(clips), backbone, weights, insert=add_blocks, peak=pooling == "peak"
-    )
-    if pooling == "peak":
-        x = SoftRoot(name="root")(x)
-    x = UnfoldTime(frames, name="features")(x)
-    x = keras.layers.Dropout(dropout, name="dropout")(x)
-    small = keras.initializers.RandomNormal(stddev=0.01)
-    x = keras.layers.Dense(len(classes), kernel_initializer=small, name="classifier")(x)
+        x = FoldTime(name=prefix + "fold_time")(clips)
+        x = image_features(x, backbone, weights, insert=add_blocks, peak=pooling == "peak", prefix=prefix)
+        if pooling == "peak":
+            x = SoftRoot(name=prefix + "root")(x)
+        x = UnfoldTime(frames, name=prefix + "features")(x)
+        x = keras.layers.Dropout(dropout, name=prefix + "dropout")(x)
+        small = keras.initializers.RandomNormal(stddev=0.01)
+        return keras.layers.Dense(len(classes), kernel_initializer=small, name=prefix + "classifier")(x)
+
+    clips = {name: keras.Input(spec.shape, dtype="uint8", name=name) for name, spec in inputs.items()}
+    scores = [merges[name](score(clips[name], _PREFIXES[name])) for name in inputs]
+    prefixes = [_PREFIXES[name] for name in inputs]
+    taps = {prefix + "features": prefix + "features" for prefix in prefixes}
+    if len(scores) > 1:
+        taps |= {prefix + "logits": prefix + "consensus" for prefix in prefixes}
+    logits = MeanProbability(name="fusion")(scores) if len(scores) > 1 else scores[0]
     return Blueprint(
-        keras.Model(clips, merge(x), name="tsn"),
-        taps={"features": "features"},
-        recipe=_recipe(weights is not None, consensus, bool(placement)),
+        keras.Model(as_keras(clips), logits, name="tsn"),
+        inputs,
+        taps,
+        _recipe(prefixes, weights is not None, consensus, bool(placement)),
     )
 
 
-def _recipe(pretrained: bool, consensus: str, has_blocks: bool) -> Recipe:
+def _recipe(prefixes: list[str], pretrained: bool, consensus: str, has_blocks: bool) -> Recipe:
+    def apart(stage: Stage) -> tuple[Stage, ...]:
+        """Two streams train one after the other, or the one that learns faster would starve the other."""
+        if len(prefixes) == 1:
+            return (stage,)
+        return tuple(dataclasses.replace(stage, name=p + stage.name, logits=p + "logits") for p in prefixes)
+
     if not pretrained:
-        return Recipe((Stage(augment=_AUGMENT),))
-    probe = Probe("features", "classifier")
-    stages: tuple[Probe | Stage, ...] = (probe,)
+        return Recipe(apart(Stage(augment=_AUGMENT)))
+    probes = tuple(Probe(p + "features", p + "classifier", p + "head") for p in prefixes)
+    stages: tuple[Probe | Stage, ...] = probes
     if has_blocks:
-        stages += (Stage(name="blocks", epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT),)
-    elif consensus != "average":  # the probe solves for the average
-        stages += (Stage(name="consensus", cached_tap="features"),)
+        stages += apart(Stage(name="blocks", epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT))
+    elif consensus != "average":  # a probe solves for the average
+        stages += (Stage(name="consensus", cached_taps=tuple(probe.tap for probe in probes)),)
     finetune = Stage(
         "finetune", unfreeze=True, epochs=10, batch_size=8, learning_rate=3e-4, clip_norm=1, augment=_AUGMENT
     )
-    return Recipe(stages, finetune=(probe, finetune))
+    return Recipe(stages, finetune=(*probes, *apart(finetune)))

@@ -41,7 +41,9 @@ class Teacher:
             raise ZooError(f"The teacher {self} has a fixed size. Leave out teacher_size.")
         with pretrained.skipping() if shapes_only else contextlib.nullcontext():
             model = build(self.architecture, None, self.weights, **options)
-        if model.spec.flow:
+        if model.card.task == "timed":
+            raise ZooError(f"The teacher {self} is a timed model. Name one that labels clips.")
+        if model.card.flow:
             raise ZooError(
                 f"The teacher {self} takes optical flow, but its student sees RGB. Use RGB weights."
             )

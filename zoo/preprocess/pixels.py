@@ -2,6 +2,8 @@
 
 import tensorflow as tf
 
+from zoo.video.flow import REST
+
 _LUMA = (0.299, 0.587, 0.114)
 
 
@@ -14,17 +16,31 @@ def decode_crops(jpegs: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
     )
 
 
-def finish(frames: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, colour: tf.Tensor) -> tf.Tensor:
+def finish(frames: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, colour: tf.Tensor | None) -> tf.Tensor:
     """Resize, recolour and mirror a uint8 clip, all its frames alike."""
-    untouched = tf.reduce_all(tf.shape(frames)[1:3] == size) & tf.reduce_all(colour == 1)
+    plain = True if colour is None else tf.reduce_all(colour == 1)
+    untouched = tf.reduce_all(tf.shape(frames)[1:3] == size) & plain
 
     def resample() -> tf.Tensor:
         resized = tf.image.resize(frames, size)
-        recoloured = tf.cond(tf.reduce_all(colour == 1), lambda: resized, lambda: _recolour(resized, colour))
-        return tf.cast(recoloured + 0.5, tf.uint8)
+        if colour is None:
+            return tf.cast(resized + 0.5, tf.uint8)
+        return tf.cast(tf.cond(plain, lambda: resized, lambda: _recolour(resized, colour)) + 0.5, tf.uint8)
 
     resized = tf.cond(untouched, lambda: frames, resample)
     return tf.cond(flip, lambda: tf.reverse(resized, [2]), lambda: resized)
+
+
+def finish_flow(fields: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, stack: int) -> tf.Tensor:
+    """Resize and mirror decoded flow, and put each run of `stack` fields side by side as channels."""
+
+    def mirror() -> tf.Tensor:
+        across, down = tf.unstack(tf.reverse(resized, [2]), 2, axis=-1)
+        return tf.stack([(2 * REST - 1) - (tf.maximum(across, 1) - 1), down], -1)  # stays within uint8
+
+    resized = finish(fields[..., :2], size, tf.constant(False), None)
+    stacks = tf.reshape(tf.cond(flip, mirror, lambda: resized), (-1, stack, *size, 2))
+    return tf.reshape(tf.transpose(stacks, (0, 2, 3, 1, 4)), (-1, *size, 2 * stack))
 
 
 def _recolour(frames: tf.Tensor, colour: tf.Tensor) -> tf.Tensor:

@@ -14,12 +14,16 @@ from zoo.errors import ZooError
 from zoo.progress import bar, log
 from zoo.records import manifest
 from zoo.records.manifest import Records
-from zoo.records.shards import Source, StoreOptions, write_shard
+from zoo.records.runs import StoreOptions, open_features
+from zoo.records.shards import Source, write_shard
 from zoo.records.survey import Survey, survey
+from zoo.video.flow import FlowEstimator
 
 SHARD_BYTES = 256 << 20
 # Small jobs are cut finer too, since a shard is the unit of parallel work and of resuming.
 MIN_SHARDS = 48
+# About how much each kind of flow adds to the frames' bytes.
+_FLOW_SHARE = {None: 0, "dis": 0.3, "tvl1": 1}
 
 
 class Conversion:
@@ -34,15 +38,42 @@ class Conversion:
             dataclasses.asdict(options),
             seed,
             listing.classes,
-            [(clip.name, clip.label, clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
+            [(clip.name, _labels(clip), clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
         )
         self._reusable = self._earlier()
         if not self._reusable:
             self._check_replaceable()
+            if options.flow:
+                FlowEstimator(options.flow)  # fails now if OpenCV lacks it
 
     @property
     def classes(self) -> tuple[str, ...]:
         return (self._reusable or self._survey).classes
+
+    @property
+    def timed(self) -> bool:
+        return self.listing.timed
+
+    @property
+    def features(self) -> dict[str, int]:
+        first = self.listing.clips[0]
+        return (
+            {name: array.shape[1] for name, array in open_features(first).items()} if first.features else {}
+        )
+
+    @property
+    def flow(self) -> str | None:
+        return self.options.flow
+
+    def with_flow(self, kind: str) -> "Conversion":
+        """The same videos with flow, in a folder beside this one's."""
+        if self.features or self.options.flow == kind:
+            return self
+        options = dataclasses.replace(self.options, flow=kind)
+        other = Conversion(self.listing, self.out.with_name(f"{self.out.name}-{kind}"), options, self.seed)
+        if "_survey" in vars(self):
+            other._survey = self._survey
+        return other
 
     def run(self) -> Records:
         with storage.exclusive(self.out):
@@ -92,6 +123,7 @@ class Conversion:
         entries = {name: draft / "entries" / f"{name}.json" for name in shards}
         pending = {name: sources for name, sources in shards.items() if not entries[name].exists()}
         needed = sum(source.estimate for sources in pending.values() for source in sources)
+        needed += int(needed * _FLOW_SHARE[self.options.flow])
         storage.require_space(self.out, needed, "Make room, or lower --short_side or --max_rate.")
         resumed = f" ({len(shards) - len(pending)} shards are already done)" if pending != shards else ""
         log.info(
@@ -131,6 +163,8 @@ class Conversion:
                 "format": manifest.FORMAT,
                 "format_version": manifest.FORMAT_VERSION,
                 "classes": classes,
+                "timed": self.timed,
+                "features": self.features,
                 "splits": collections.Counter(entry["split"] for entry in index),
                 "shards": {name: (draft / name).stat().st_size for name in shards},
                 "options": dataclasses.asdict(self.options),
@@ -141,9 +175,14 @@ class Conversion:
         )
 
 
+def _labels(clip: Clip) -> str | list[tuple]:
+    return clip.label or [(span.label, span.start, span.end) for span in clip.spans]
+
+
 def _stamp(clip: Clip) -> str:
     """What changes when a video does."""
     files = video.frame_files(clip.path) if clip.path.is_dir() else [clip.path]
+    files += [path for _, path in clip.features[1:]]
     return storage.fingerprint([(str(file), (s := file.stat()).st_size, s.st_mtime_ns) for file in files])
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo import storage
-from zoo.converters import canonical_split
+from zoo.converters import Span, canonical_split
 from zoo.errors import ZooError
 
 FORMAT = "action-zoo-records"
@@ -38,16 +38,28 @@ class StoredClip:
     source: str
     shard: str
     parts: tuple[Part, ...]
+    spans: tuple[Span, ...] = ()
 
     @classmethod
     def from_json(cls, data: dict[str, Any], folder: Path) -> "StoredClip":
         """The index names a shard, and the result holds its whole path."""
         parts = tuple(Part(*part) for part in data["parts"])
-        return cls(**{**data, "shard": str(folder / data["shard"]), "parts": parts})
+        spans = tuple(Span(*span) for span in data.get("spans", ()))
+        return cls(**{**data, "shard": str(folder / data["shard"]), "parts": parts, "spans": spans})
+
+    @property
+    def labels(self) -> list[str]:
+        """Its one label, or that of each of its spans."""
+        return [self.label] if self.label else [span.label for span in self.spans if span.label]
 
 
 class Records:
-    """Converted clips.
+    """Converted videos.
+
+    Attributes:
+        options, flow: how frames were stored, and with which kind of optical flow.
+        timed: the labels are spans, and the first class is the background.
+        features: each stream's size, where ready-made features stand in for frames.
 
     >>> records = zoo.Records("tfrecords/gym")
     >>> records.classes, records.splits
@@ -62,6 +74,10 @@ class Records:
         self.manifest = storage.read_versioned_json(self.path / MANIFEST, FORMAT_VERSION)
         self.classes: tuple[str, ...] = tuple(self.manifest["classes"])
         self.splits: dict[str, int] = self.manifest["splits"]
+        self.options: dict[str, Any] = self.manifest["options"]
+        self.flow: str | None = self.options.get("flow")
+        self.timed: bool = self.manifest.get("timed", False)
+        self.features: dict[str, int] = self.manifest.get("features", {})
         for name, size in self.manifest["shards"].items():
             shard = self.path / name
             if not shard.is_file() or shard.stat().st_size != size:
@@ -75,10 +91,6 @@ class Records:
 
     def __fspath__(self) -> str:
         return str(self.path)
-
-    @property
-    def short_side(self) -> int:
-        return self.manifest["options"]["short_side"]
 
     def clips(self, split: str) -> list[StoredClip]:
         """The clips of a split, or of `all`. The list is empty for a split that is not there."""

@@ -2,67 +2,31 @@
 
 import dataclasses
 import hashlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
 import tensorflow as tf
 
-from zoo import storage, video
-from zoo.card import SHORT_SIDE
+from zoo import storage
 from zoo.converters import Clip
-from zoo.errors import ZooError, require_between
+from zoo.errors import ZooError
 from zoo.records import schema
 from zoo.records.manifest import Part, StoredClip
-
-RECORD_FRAMES = 512
-RECORD_BYTES = 16 << 20
-
-
-@dataclass(frozen=True)
-class StoreOptions:
-    """How frames are stored: the most pixels on the short side, the most a second, and JPEG quality."""
-
-    short_side: int = SHORT_SIDE
-    max_rate: float = 30.0
-    quality: int = 90
-
-    def __post_init__(self) -> None:
-        require_between(self, short_side=(8, math.inf), max_rate=(0.01, math.inf), quality=(1, 100))
+from zoo.records.runs import StoreOptions, runs_of
 
 
 @dataclass(frozen=True)
 class Source:
-    """A readable video, and about how many bytes its records will take."""
+    """A readable video, and about how many bytes its frames will take. Features have no size."""
 
     clip: Clip
     duration: float
     size: tuple[int, int]
     estimate: int
     content_id: str
-
-
-def to_jpeg(frame: np.ndarray, quality: int) -> bytes:
-    blue_first = cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", blue_first, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-
-
-def runs_of_frames(path: Path, options: StoreOptions) -> Iterator[list[tuple[int, bytes]]]:
-    """A video's (microseconds, JPEG) pairs, in runs that each fit one record."""
-    run: list[tuple[int, bytes]] = []
-    size = 0
-    for seconds, frame in video.frames(
-        path, short_side=options.short_side, max_rate=options.max_rate, threads=1
-    ):
-        if len(run) == RECORD_FRAMES or size >= RECORD_BYTES:
-            yield run
-            run, size = [], 0
-        run.append((schema.microseconds(seconds), to_jpeg(frame, options.quality)))
-        size += len(run[-1][1])
-    yield run
 
 
 def write_shard(
@@ -81,17 +45,15 @@ def write_shard(
         with storage.whole(path) as draft, tf.io.TFRecordWriter(str(draft)) as writer:
             for source in sources:
                 clip, digest, parts, frames = source.clip, hashlib.sha256(), [], 0
-                for part, run in enumerate(runs_of_frames(clip.path, options)):
-                    label = classes.index(clip.label)
-                    record = schema.encode(
-                        run, name=clip.name, label=label, text=clip.label, part=part, size=source.size
-                    )
+                for run, record in _records(source, classes, options):
                     writer.write(record)
-                    parts.append(Part(offset, run[0][0]))
+                    parts.append(Part(offset, run.times[0]))
                     offset += len(record) + schema.FRAMING_BYTES
-                    frames += len(run)
-                    for time, jpeg in run:
-                        digest.update(b"%d" % time + jpeg)
+                    frames += len(run.times)
+                    # Flow follows from the frames, so records with and without it share cached features.
+                    for key in sorted(run.values.keys() - {schema.FLOW}):
+                        for time, value in zip(run.times, run.values[key], strict=True):
+                            digest.update(b"%d" % time + bytes(value))
                     on_record(len(record))
                 digest.update(b"%f" % source.duration)
                 assert clip.split is not None
@@ -102,7 +64,23 @@ def write_shard(
                     shard=path.name,
                     parts=tuple(parts),
                 )
-                entries.append(dataclasses.asdict(stored))
+                spans = [(span.label, span.start, span.end) for span in clip.spans]
+                entries.append({**dataclasses.asdict(stored), "spans": spans})
     except tf.errors.OpError as error:
         raise ZooError(f"Cannot write {path}: {error.message}. Make room, then run again.") from error
     return entries
+
+
+def _records(
+    source: Source, classes: Sequence[str], options: StoreOptions
+) -> Iterator[tuple[schema.Run, bytes]]:
+    clip = source.clip
+    pairs = itertools.pairwise(itertools.chain(runs_of(clip, options), [None]))
+    for part, (run, following) in enumerate(pairs):
+        assert run
+        if clip.label in classes:
+            labels = schema.label_context(clip.label, classes)
+        else:
+            start, end = run.times[0] / 1e6, following.times[0] / 1e6 if following else math.inf
+            labels = schema.span_context([s for s in clip.spans if s.start < end and s.end > start], classes)
+        yield run, schema.encode(run, labels, name=clip.name, part=part, size=source.size)

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.card import SHORT_SIDE
+from zoo.card import ModelCard
 from zoo.converters import list_clips, list_unlabelled
 from zoo.converters.groups import group_in_name
 from zoo.errors import ZooError, unknown
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip, is_records
-from zoo.records.shards import StoreOptions
+from zoo.records.runs import StoreOptions
 
+DEFAULT_FLOW = "dis"
 _STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)}
 SOURCE_OPTIONS = {"annotations", "format", "fold", "split_seed"} | _STORE_OPTIONS
 
@@ -31,21 +32,31 @@ def plan_conversion(
     """With no `out`, the records go to the cache, in one place for each source and its options."""
     for name in store.keys() - _STORE_OPTIONS:
         raise unknown("option", name, sorted(SOURCE_OPTIONS))
-    options = StoreOptions(**store)
+    flow = store.pop("flow", None)
+    options = StoreOptions(**store, flow=None if str(flow).lower() == "none" else str(flow).lower())
     source = storage.local_path(source)
     annotations = None if annotations is None else storage.local_path(annotations)
     listing = list_clips(source, annotations=annotations, format=format, fold=fold)
+    if listing.clips[0].features:
+        if options.flow:
+            raise ZooError(f"{source} holds features, which have no frames to give flow. Leave out --flow.")
+    elif listing.timed and flow is None:
+        options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
         out = _in_cache(source, annotations, fold, split_seed, dataclasses.asdict(options))
     return Conversion(listing, storage.local_path(out), options, split_seed)
 
 
 def records_or_conversion(
-    data: storage.PathLike, default_short_side: int = SHORT_SIDE, **options: Any
+    data: storage.PathLike, card: ModelCard | None = None, **options: Any
 ) -> Records | Conversion:
+    """Videos are stored as the `card` says that its model's were, unless the options say otherwise."""
     options = {name: value for name, value in options.items() if value is not None}
     if not is_records(storage.local_path(data)):
-        return plan_conversion(data, None, **{"short_side": default_short_side, **options})
+        if card and card.inputs:
+            spec = card.spec
+            options = {"short_side": spec.short_side, "max_rate": spec.max_rate, "flow": card.flow, **options}
+        return plan_conversion(data, None, **options)
     for name in options:
         raise ZooError(f"{storage.local_path(data)} holds records, so {name} cannot apply. Convert again.")
     return Records(data)
@@ -53,7 +64,7 @@ def records_or_conversion(
 
 def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip]:
     """The clips of records or of a folder, but for those that `beside` has, or holds out the group of."""
-    source, options = storage.local_path(data), beside.manifest["options"]
+    source, options = storage.local_path(data), beside.options
     if is_records(source):
         records = Records(source)
     else:

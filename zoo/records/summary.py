@@ -7,14 +7,18 @@ from zoo.records.manifest import Records, StoredClip
 
 
 def summarise(records: Records) -> dict[str, Any]:
-    counts = collections.Counter((clip.label, clip.split) for clip in records.index)
-    classes = {name: {split: counts[name, split] for split in records.splits} for name in records.classes}
+    counts = collections.Counter((label, clip.split) for clip in records.index for label in clip.labels)
+    names = records.classes[records.timed :]  # the background has no spans
+    classes = {name: {split: counts[name, split] for split in records.splits} for name in names}
     sizes = [sum(splits.values()) for splits in classes.values()]
     return {
         "videos": len(records.index),
         "frames": sum(clip.frames for clip in records.index),
         "seconds": sum(clip.duration for clip in records.index),
         "bytes": sum(records.manifest["shards"].values()),
+        "timed": records.timed,
+        "flow": records.flow,
+        "features": records.features,
         "splits": records.splits,
         "classes": classes,
         "imbalance": max(sizes) / min(sizes),

@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from zoo import hardware, video
-from zoo.converters import Clip, Listing, assign_splits
+from zoo.card import BACKGROUND, CHUNK_SECONDS
+from zoo.converters import Clip, Listing, assign_splits, fit_spans
 from zoo.errors import ZooError, some
 from zoo.progress import bar, log
 from zoo.records.identity import content_id, group_copies
-from zoo.records.shards import Source, StoreOptions, to_jpeg
+from zoo.records.runs import StoreOptions, open_features, to_jpeg
+from zoo.records.shards import Source
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Survey:
 
 def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
     def measure(clip: Clip) -> Source | ZooError:
+        if clip.features:
+            arrays = list(open_features(clip).values())
+            estimate = sum(4 * array.size for array in arrays)
+            return Source(clip, len(arrays[0]) * CHUNK_SECONDS, (0, 0), estimate, content_id(clip.path))
         try:
             info = video.probe(clip.path, short_side=options.short_side)
         except ZooError as error:
@@ -45,7 +51,11 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
     }
     if not readable:
         raise ZooError(f"None of the {len(unreadable)} videos can be read. {some(unreadable.values(), 1)}")
-    labels = {source.clip.label for source in readable.values()}
+    clips = [source.clip for source in readable.values()]
+    labels: set[str | None] = {clip.label for clip in clips}
+    if listing.timed:
+        clips = fit_spans(listing, {name: source.duration for name, source in readable.items()})
+        labels = {BACKGROUND, *(span.label for clip in clips for span in clip.spans)}
     if listing.absent:
         log.warning(f"Going on without {len(listing.absent)} absent videos: {some(listing.absent, 3)}.")
     if unreadable:
@@ -55,8 +65,7 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
         )
     if empty := [name for name in listing.classes if name not in labels]:
         log.warning(f"Dropping {len(empty)} classes that have no videos: {some(empty)}.")
-    clips = [source.clip for source in readable.values()]
-    clips = assign_splits(group_copies(clips, [source.content_id for source in readable.values()]), seed)
+    clips = assign_splits(group_copies(clips, [readable[clip.name].content_id for clip in clips]), seed)
     return Survey(
         [dataclasses.replace(readable[clip.name], clip=clip) for clip in clips],
         tuple(name for name in listing.classes if name in labels),

@@ -1,18 +1,23 @@
-"""A model's scores on stored clips."""
+"""A model's scores on stored clips, and the rule for its events."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from zoo.exporters.graph import GraphRunner, batch_size, freeze
-from zoo.features.extraction import CentreFeatures
+from zoo.card import EventRule
+from zoo.exporters.graph import GraphRunner, batch_size, freeze_model
+from zoo.features.chunks import chunk_features
+from zoo.features.extraction import CentreFeatures, FeaturesOf, read_taps
+from zoo.inference.engine import probabilities
 from zoo.inference.predictor import Predictor
-from zoo.models.action_model import ActionModel
-from zoo.progress import bar
+from zoo.models.action_model import ActionModel, as_keras
+from zoo.progress import bar, log
 from zoo.records import pipeline
 from zoo.records.manifest import Records, StoredClip
 from zoo.training.scores import full_scores
+from zoo.training.stretches import hold_out
+from zoo.training.thresholds import choose_clip_rule, choose_rule
+from zoo.training.timed_evaluation import probabilities_from_features, timed_scores, with_spans
 
 
 def held_out_split(records: Records) -> str:
@@ -27,32 +32,54 @@ def evaluate(
     model: ActionModel | Predictor,
     records: Records,
     clips: list[StoredClip],
-    features: Callable[[str], CentreFeatures] | None = None,
+    features: FeaturesOf | None = None,
 ) -> dict[str, Any]:
-    labels = model.card.label_numbers([clip.label for clip in clips])
-    if isinstance(model, ActionModel) and (tap := model.frozen_tap()):
-        cached = features(tap) if features else CentreFeatures(model, tap)
-        cached.compute(clips)
-        head = model.after(tap)
-        logits = np.concatenate([head(batch, training=False) for batch in cached.batches(clips)])
-    else:
-        logits = clip_logits(model, clips)
+    labels = model.card.label_numbers([label for clip in clips for label in clip.labels])
     splits = {clip.split for clip in clips}
     whole = len(clips) == sum(records.splits[split] for split in splits)
     name = splits.pop() if whole and len(splits) == 1 else "all" if clips == records.index else "unseen"
-    return {"split": name, **full_scores(logits, labels, model.card.classes)}
+    if records.timed:
+        return {"split": name, **timed_scores(model, clips, features)}
+    return {"split": name, **full_scores(clip_logits(model, clips, features), labels, model.card.classes)}
 
 
-def clip_logits(model: ActionModel | Predictor, clips: list[StoredClip]) -> np.ndarray:
-    spec = model.card.inputs["frames"]
-    engine = (
-        model.engine
-        if isinstance(model, Predictor)
-        else GraphRunner(freeze(model.blueprint.network, model.card.inputs), model.precision)
+def choose_events(
+    model: ActionModel, train: list[StoredClip], validation: list[StoredClip], features: FeaturesOf
+) -> EventRule:
+    """The rule that does best on validation data. With none, the card keeps its own."""
+    card = model.card
+    if card.task != "timed":
+        if not validation:
+            return card.events
+        labels = card.label_numbers([clip.label for clip in validation])
+        return choose_clip_rule(probabilities(clip_logits(model, validation, features)), labels)
+    _, held = hold_out(train, validation)
+    if not held:
+        log.warning("There is too little to hold any out, so events have the standard thresholds.")
+        return card.events
+    score = probabilities_from_features(model, chunk_features(model, validation or train, features))
+    rule = choose_rule(with_spans(held, map(score, held)), card.classes)
+    log.info(
+        f"Chose on validation: an event starts at a probability of {rule.start:g}, and ends at {rule.end:g}."
     )
-    logits = []
+    return rule
+
+
+def clip_logits(
+    model: ActionModel | Predictor, clips: list[StoredClip], features: FeaturesOf | None = None
+) -> np.ndarray:
+    if isinstance(model, ActionModel) and (taps := model.frozen_taps()):
+        cached = {tap: features(tap) if features else CentreFeatures(model, tap) for tap in taps}
+        for each in cached.values():
+            each.compute(clips)
+        head = model.after(taps)
+        return np.concatenate([head(as_keras(batch), training=False) for batch in read_taps(cached, clips)])
+    engine = (
+        model.engine if isinstance(model, Predictor) else GraphRunner(freeze_model(model), model.precision)
+    )
+    looks, logits = pipeline.centre_looks(clips, model.card.spec), []
     with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
-        for frames in pipeline.batches(pipeline.centre_looks(clips, spec), spec, batch_size()):
-            logits.append(engine({"frames": frames})["logits"])
-            progress.update(len(frames))
+        for batch in pipeline.batches(looks, model.card.inputs, batch_size()):
+            logits.append(engine(batch)["logits"])
+            progress.update(len(logits[-1]))
     return np.concatenate(logits)

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.features.extraction import CentreFeatures
-from zoo.models.action_model import ActionModel
+from zoo.models.action_model import ActionModel, as_keras
 from zoo.objectives.labels import UNLABELLED
 from zoo.records import pipeline
 from zoo.records.manifest import StoredClip
@@ -27,7 +27,7 @@ def draws(count: int, length: int, seed: int, epoch: int, start: int = 0) -> Ite
 
 
 class Feed:
-    """Turns draws into (frames, target, weight), with a new view each time."""
+    """Turns draws into (inputs, target, weight), with a new view each time."""
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class Feed:
         unlabelled: Sequence[StoredClip] = (),
     ) -> None:
         self.spec, self.augment, self.clips = model.spec, augment, [*clips, *unlabelled]
+        self.inputs = model.card.inputs
         labels = model.card.label_numbers([clip.label for clip in clips])
         self.labels = np.array(labels + [UNLABELLED] * len(unlabelled), np.int32)
         # Labels keep their share of the loss however many unlabelled clips there are.
@@ -48,8 +49,8 @@ class Feed:
                 view, target = self._draw(number, rng)
                 yield self.clips[number], view, (target, self.weights[number])
 
-        elements = pipeline.read_views(self.spec, requests, (self._target_spec(), tf.TensorSpec([])))
-        return elements.map(lambda frames, target, weight: (frames, self._prepare(target), weight))
+        elements = pipeline.read_views(self.inputs, requests, (self._target_spec(), tf.TensorSpec([])))
+        return elements.map(lambda inputs, target, weight: (as_keras(inputs), self._prepare(target), weight))
 
     def _draw(self, number: int, rng: np.random.Generator) -> tuple[View, Any]:
         clip = self.clips[number]
@@ -65,16 +66,21 @@ class Feed:
 
 
 class CachedFeed(Feed):
-    """Gives a tap's cached values for the centre view, in place of frames."""
+    """Gives taps' cached values for the centre view, in place of frames."""
 
-    def __init__(self, model: ActionModel, clips: Sequence[StoredClip], features: CentreFeatures) -> None:
+    def __init__(
+        self, model: ActionModel, clips: Sequence[StoredClip], features: dict[str, CentreFeatures]
+    ) -> None:
         super().__init__(model, clips, Augment())
         self._features = features
 
     def dataset(self, plan: Callable[[], Iterable[Draw]]) -> tf.data.Dataset:
+        def elements() -> Iterator[tuple]:
+            for number, _ in plan():
+                values = {tap: each.read([self.clips[number]])[0] for tap, each in self._features.items()}
+                yield as_keras(values), self.labels[number], self.weights[number]
+
+        specs = as_keras({tap: tf.TensorSpec(each.shape) for tap, each in self._features.items()})
         return tf.data.Dataset.from_generator(
-            lambda: (
-                (self._features.read([self.clips[n]])[0], self.labels[n], self.weights[n]) for n, _ in plan()
-            ),
-            output_signature=(tf.TensorSpec(self._features.shape), LABEL_SPEC, tf.TensorSpec([])),
+            elements, output_signature=(specs, LABEL_SPEC, tf.TensorSpec([]))
         )

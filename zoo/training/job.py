@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from zoo.features.extraction import CentreFeatures
+from zoo.features.extraction import FeaturesOf
 from zoo.models.action_model import ActionModel
 from zoo.records.manifest import StoredClip
 from zoo.training.checkpoint import Arrays
@@ -14,12 +14,16 @@ from zoo.video.views import Augment
 
 @dataclass
 class Outcome:
-    """A finished stage: the epochs that it ran, the settings that it chose, and each epoch's scores."""
+    """A finished stage: the epochs that it ran, the settings that it chose, and each epoch's scores.
+
+    A recipe's last stage also has the rule for `events` that was chosen after it.
+    """
 
     stage: str
     epochs: int
     chosen: dict[str, Any]
     history: list[dict[str, float]]
+    events: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Job:
     train: list[StoredClip]
     validation: list[StoredClip]
     seed: int
-    features: Callable[[str], CentreFeatures]
+    features: FeaturesOf
     feed: Callable[[Augment], Feed]
     save: Callable[[dict[str, Any], Callable[[], Arrays]], None]
     log_epoch: Callable[[int, dict[str, float]], None]

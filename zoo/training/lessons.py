@@ -34,7 +34,7 @@ def feed_for(
 
 def teacher_features(model: TaughtModel) -> Features:
     """Load the teacher, and keep only its frozen graph."""
-    return Features(model.lesson.teacher_network(), model.lesson.teacher_spec, model.precision)
+    return Features(model.lesson.teacher_network(), {"frames": model.lesson.teacher_spec}, model.precision)
 
 
 class TaughtFeed(Feed):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zoo.features.extraction import read_taps
 from zoo.models.recipe import Probe
 from zoo.progress import bar, log
 from zoo.records.manifest import StoredClip
@@ -24,9 +25,8 @@ def run_probe(probe: Probe, job: Job) -> Outcome:
     clips = job.train + job.validation
     cached = job.features(probe.tap)
     cached.compute(clips)
-    features = np.concatenate(
-        [batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in cached.batches(clips)]
-    )
+    batches = (batch[probe.tap] for batch in read_taps({probe.tap: cached}, clips))
+    features = np.concatenate([batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in batches])
     labels, classes = np.array(job.labels(clips)), len(job.model.card.classes)
     chosen = job.repeat or _choose_penalty(features, labels, classes, _held_out_folds(job), probe.epochs)
     history: list[dict[str, float]] = []

@@ -10,17 +10,22 @@ from typing import Any
 import tensorflow as tf
 
 from zoo import hardware, storage
+from zoo.card import EventRule
 from zoo.features.extraction import CentreFeatures, Features
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Probe, Stage
+from zoo.objectives.online import OnlineModel
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
 from zoo.training.checkpoint import Arrays, Checkpoint
+from zoo.training.clip_course import ClipCourse
 from zoo.training.descent import Descent
+from zoo.training.evaluation import choose_events
 from zoo.training.job import Job, Outcome
 from zoo.training.lessons import feed_for
 from zoo.training.probe import run_probe
+from zoo.training.timed_course import TimedCourse
 
 
 class Run:
@@ -57,6 +62,7 @@ class Run:
             *([dataclasses.asdict(stage) for stage in stages], seed, refit),
             [clip.digest for clip in unlabelled],
             (teacher.key, model.lesson.teaching) if teacher else None,
+            self.model.detection if isinstance(self.model, OnlineModel) else None,
         )
         self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors")
         self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
@@ -83,6 +89,8 @@ class Run:
         if isinstance(self.model, TaughtModel):
             lesson = self.model.lesson
             description |= {"teacher": str(lesson.teacher), "teaching": dataclasses.asdict(lesson.teaching)}
+        if isinstance(self.model, OnlineModel):
+            description["detection"] = dataclasses.asdict(self.model.detection)
         return description
 
     def epochs(self) -> int:
@@ -115,6 +123,11 @@ class Run:
                 self._assign(resume[1]["model"])
             self.outcomes.append(self._run_stage(stage, number, resume))
             resume = None
+            if number == len(self.stages) - 1:  # a refit would have seen the validation data
+                rule = choose_events(self.model, self.train, self.validation, self.features)
+                self.outcomes[-1].events = dataclasses.asdict(rule)
+        rule = EventRule(**self.outcomes[len(self.stages) - 1].events)
+        self.model.card = dataclasses.replace(self.model.card, events=rule)
 
     def _run_stage(
         self, stage: Probe | Stage, number: int, resume: tuple[dict[str, Any], Arrays] | None
@@ -146,9 +159,12 @@ class Run:
             if isinstance(stage, Probe):
                 return run_probe(stage, job)
             earlier = self.stages[: number % len(self.stages)]
-            has_classifier = any(isinstance(each, Probe) or "labels" in each.losses for each in earlier)
-            outcome = Descent(stage, job).run(keep_start=has_classifier)
-        self._features = {tap: self._features[tap] for tap in self._features.keys() & {stage.cached_tap}}
+            has_classifier = any(
+                isinstance(each, Probe) or ("labels" in each.losses and not each.logits) for each in earlier
+            )
+            course = (TimedCourse if self.records.timed else ClipCourse)(stage, job)
+            outcome = Descent(stage, job, course).run(keep_start=has_classifier)
+        self._features = {tap: self._features[tap] for tap in self._features.keys() & stage.cached_taps}
         return outcome
 
     def _save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:

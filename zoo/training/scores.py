@@ -27,8 +27,8 @@ def held_out_scores(logits: np.ndarray, labels: Sequence[int]) -> dict[str, floa
 
 
 def merit(scores: dict[str, float]) -> tuple[float, float]:
-    """Greater is better: accuracy first, and the loss between equals."""
-    return round(scores["mean_class_accuracy"], 6), -scores["loss"]
+    """Greater is better: accuracy or mAP first, and the loss between equals."""
+    return round(scores["map" if "map" in scores else "mean_class_accuracy"], 6), -scores["loss"]
 
 
 def full_scores(logits: np.ndarray, labels: Sequence[int], classes: Sequence[str]) -> dict[str, Any]:

@@ -46,8 +46,9 @@ def _i3d(name: str, channels: int, sha256: str | None = None) -> Pretrained:
         files=("model.ckpt.data-00000-of-00001", "model.ckpt.index"),
         sha256=sha256,
         licence="Apache-2.0",
-        mean=(0.5,) * channels,
-        std=(0.5,) * channels,
+        # Either way to [-1, 1]: flow is at rest at 128.
+        mean=(0.5 if channels == 3 else 128 / 255,) * channels,
+        std=(0.5 if channels == 3 else 127 / 255,) * channels,
     )
 
 

@@ -66,6 +66,11 @@ class TensorFile:
 class StateDict(TensorFile):
     """Tensors with PyTorch's names and order of axes."""
 
+    def widen(self, module: str, channels: int) -> None:
+        """Give a convolution this many input channels, each the mean of those that it has."""
+        if (key := f"{module}.weight") in self._tensors:
+            self._tensors[key] = self._tensors[key].mean(1, keepdims=True).repeat(channels, 1)
+
     def _key(self, variable: str, module: str, norm: str | None) -> str:
         if variable in _OWN_TENSORS:
             return f"{module}.{_OWN_TENSORS[variable]}"

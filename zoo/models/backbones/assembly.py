@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import keras
 from keras import KerasTensor
 
-from zoo.models.published import PublishedNet, layer_name
+from zoo.models.published import PublishedNet
 
 STAGES = ("res2", "res3", "res4", "res5")  # at 1/4, 1/8, 1/16 and 1/32 of the image's size
 
@@ -44,6 +44,5 @@ class Assembly(PublishedNet):
         layer = keras.layers.Dense(units, activation, **self._options(module))
         return self._finish(layer(x), layer, module)
 
-
-def global_pool(x: KerasTensor, name: str = "global_pool") -> KerasTensor:
-    return keras.layers.GlobalAveragePooling2D("channels_last", name=layer_name(name))(x)
+    def global_pool(self, x: KerasTensor, name: str = "global_pool") -> KerasTensor:
+        return keras.layers.GlobalAveragePooling2D("channels_last", name=self.name(name))(x)

@@ -14,25 +14,29 @@ from zoo.layers import NormalizePixels
 from zoo.models.backbones.assembly import Assembly, Insert
 from zoo.models.backbones.mobilenet import mobilenetv3
 from zoo.models.backbones.resnet import resnet
+from zoo.video import flow
 from zoo.weights import Pretrained, TimmFile, fetch, pretrained, skipped
 
 IMAGENET_CLASSES = 1000
+# With this, a pixel of motion has about the contrast of an edge in a photograph.
+_FLOW_DEVIATION = 0.005
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """How to add a network's layers, its default weights, and timm's name for its classifier."""
+    """How to add a network's layers, its default weights, and timm's names for its last and first layers."""
 
     add_layers: Callable[[Assembly, KerasTensor], KerasTensor]
     weights: Pretrained
     classifier: str = "fc"
+    stem: str = "conv1"
 
 
 BACKBONES = {
     "resnet18": Backbone(partial(resnet, depths=(2, 2, 2, 2), bottleneck=False), pretrained.RESNET18),
     "resnet50": Backbone(partial(resnet, depths=(3, 4, 6, 3), bottleneck=True), pretrained.RESNET50),
     "resnet101": Backbone(partial(resnet, depths=(3, 4, 23, 3), bottleneck=True), pretrained.RESNET101),
-    "mobilenetv3": Backbone(mobilenetv3, pretrained.MOBILENETV3, classifier="classifier"),
+    "mobilenetv3": Backbone(mobilenetv3, pretrained.MOBILENETV3, "classifier", "conv_stem"),
 }
 
 
@@ -44,8 +48,12 @@ def image_features(
     insert: Insert = lambda stage, x: x,
     peak: bool = False,
     classify: bool = False,
+    prefix: str = "",
 ) -> KerasTensor:
     """Add a backbone's layers to a functional model, from uint8 RGB images to (batch, channels).
+
+    Images with other than three channels are stacks of flow. Each channel of their first kernel starts
+    as the mean of the RGB kernel.
 
     Args:
         weights: "default" or the weights' name for ImageNet's, the path of a timm safetensors file,
@@ -54,6 +62,7 @@ def image_features(
         insert: adds layers before the last block of each stage, given its name and that block's input.
         peak: take each of a ResNet's channels at its maximum over space, not its mean.
         classify: go on to the logits of ImageNet's classes.
+        prefix: goes before each layer's name.
 
     Example:
         images = keras.Input((224, 224, 3), dtype="uint8")
@@ -63,8 +72,14 @@ def image_features(
         raise errors.unknown("backbone", backbone, BACKBONES)
     chosen = BACKBONES[backbone]
     file = None if weights is None or skipped() else TimmFile(_locate(weights, backbone), backbone)
-    net = Assembly(pretrained=weights is not None, file=file, insert=insert, peak=peak)
-    x = NormalizePixels(chosen.weights.mean, chosen.weights.std, name="normalize")(images)
+    net = Assembly(pretrained=weights is not None, file=file, insert=insert, peak=peak, prefix=prefix)
+    mean, std = chosen.weights.mean, chosen.weights.std
+    if (channels := images.shape[-1]) != len(mean):
+        # The kernel sums over the channels, so the deviation grows with their number.
+        mean, std = (flow.REST / 255,) * channels, (_FLOW_DEVIATION * channels,) * channels
+        if file:
+            file.widen(chosen.stem, channels)
+    x = NormalizePixels(mean, std, name=net.name("normalize"))(images)
     x = chosen.add_layers(net, x)
     if classify:
         x = net.dense(x, chosen.classifier, IMAGENET_CLASSES)

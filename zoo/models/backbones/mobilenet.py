@@ -5,8 +5,7 @@ from typing import NamedTuple
 import keras
 from keras import KerasTensor
 
-from zoo.models.backbones.assembly import Assembly, global_pool
-from zoo.models.published import layer_name
+from zoo.models.backbones.assembly import Assembly
 
 
 class _Block(NamedTuple):
@@ -45,7 +44,7 @@ def mobilenetv3(net: Assembly, x: KerasTensor) -> KerasTensor:
     for block in _BLOCKS:
         x = _inverted_residual(net, net.insert(block.ends, x) if block.ends else x, block)
     x = net.conv_norm(x, "blocks.6.0.conv", "blocks.6.0.bn1", 960, activation="hard_silu")
-    return net.dense(global_pool(x), "conv_head", 1280, "hard_silu")
+    return net.dense(net.global_pool(x), "conv_head", 1280, "hard_silu")
 
 
 def _inverted_residual(net: Assembly, x: KerasTensor, block: _Block) -> KerasTensor:
@@ -62,7 +61,7 @@ def _inverted_residual(net: Assembly, x: KerasTensor, block: _Block) -> KerasTen
 
 def _squeeze_and_excite(net: Assembly, x: KerasTensor, name: str, squeezed: int) -> KerasTensor:
     channels = x.shape[-1]
-    gate = net.dense(global_pool(x, f"{name}.pool"), f"{name}.conv_reduce", squeezed, "relu")
+    gate = net.dense(net.global_pool(x, f"{name}.pool"), f"{name}.conv_reduce", squeezed, "relu")
     gate = net.dense(gate, f"{name}.conv_expand", channels, "hard_sigmoid")
-    gate = keras.layers.Reshape((1, 1, channels), name=layer_name(f"{name}.gate"))(gate)
-    return keras.layers.Multiply(name=layer_name(name))([x, gate])
+    gate = keras.layers.Reshape((1, 1, channels), name=net.name(f"{name}.gate"))(gate)
+    return keras.layers.Multiply(name=net.name(name))([x, gate])

@@ -5,21 +5,25 @@ from collections.abc import Sequence
 import keras
 from keras import KerasTensor
 
-from zoo.models.backbones.assembly import STAGES, Assembly, global_pool
+from zoo.models.backbones.assembly import STAGES, Assembly
 
 
 def resnet(net: Assembly, x: KerasTensor, *, depths: Sequence[int], bottleneck: bool) -> KerasTensor:
     x = net.conv_norm(x, "conv1", "bn1", 64, 7, 2, activation="relu")
     # After a ReLU, zeros never win the maximum, so they serve as PyTorch's symmetric padding.
-    x = keras.layers.ZeroPadding2D(1, "channels_last", name="maxpool_pad")(x)
-    x = keras.layers.MaxPooling2D(3, 2, data_format="channels_last", name="maxpool")(x)
+    x = keras.layers.ZeroPadding2D(1, "channels_last", name=net.name("maxpool_pad"))(x)
+    x = keras.layers.MaxPooling2D(3, 2, data_format="channels_last", name=net.name("maxpool"))(x)
     for level, (stage, depth) in enumerate(zip(STAGES, depths, strict=True)):
         for index in range(depth):
             if index == depth - 1:
                 x = net.insert(stage, x)
             stride = 2 if level > 0 and index == 0 else 1
             x = _block(net, x, f"layer{level + 1}.{index}", 64 * 2**level, stride, bottleneck)
-    return keras.layers.GlobalMaxPooling2D("channels_last", name="peak")(x) if net.peak else global_pool(x)
+    return (
+        keras.layers.GlobalMaxPooling2D("channels_last", name=net.name("peak"))(x)
+        if net.peak
+        else net.global_pool(x)
+    )
 
 
 def _block(

@@ -1,0 +1,104 @@
+"""Online detection: a cross-entropy for each chunk, and two losses on the streams' states.
+
+After Zhu Jiatong, Qing Laiyun and Huang Qingming.
+"""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from zoo.card import STATE
+from zoo.errors import ZooError
+from zoo.losses import FlowStability, TemporalSimilarity
+from zoo.metrics import MeanAveragePrecision
+from zoo.models.action_model import ActionModel
+from zoo.models.recipe import Detection
+
+
+class OnlineModel(ActionModel):
+    """A timed model. Given a dict of features in place of pixels, it skips its extractors.
+
+    It returns each chunk's logits. In training on features, it returns a dict that has the states too.
+    """
+
+    detection: Detection
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        if not (isinstance(inputs, dict) and self.card.features.keys() <= inputs.keys()):
+            return super().call(inputs, training, mask)
+        features = {name: inputs[name] for name in self.card.features}
+        state = ops.zeros((ops.shape(next(iter(features.values())))[0], self.card.state))
+        outputs = self.step({**features, STATE: state}, training)
+        return {**outputs, **features} if training else outputs["logits"]
+
+    def step(self, inputs: dict[str, Any], training: bool | None = False) -> dict[str, Any]:
+        """From some chunks' features and the `state` before them, to their `logits` and the `state` after."""
+        assert self.blueprint.step
+        return self.blueprint.step(inputs, training=training)
+
+    def terms(self, outputs: Any, targets: Any, weights: Any) -> dict[str, Any]:
+        """The total `loss`, with each unweighted term and the size of the states beside it."""
+        rules = self.detection
+        streams = [name.removesuffix("_features") for name in self.card.features]
+        judged = (
+            [len(streams) * outputs[f"{s}_logits"] for s in streams] if rules.apart else [outputs["logits"]]
+        )
+        counted = slice(-1 if rules.last_step else None, None)
+        entropies = [cross_entropy(x[:, counted], targets[:, counted], weights[:, counted]) for x in judged]
+        states = {stream: outputs[f"{stream}_states"] for stream in streams}
+        terms = {"labels": sum(entropies) / len(entropies)}
+        if "flow" in states:
+            terms["stability"] = FlowStability()(outputs["flow_features"], states["flow"], weights)
+        if len(states) == 2:
+            similarity = TemporalSimilarity(compare_steps=rules.compare_steps)
+            terms["similarity"] = similarity(states["rgb"], states["flow"], weights)
+        total = sum(getattr(rules, name, 1) * term for name, term in terms.items())
+        # Both extra terms fall if the states merely shrink, which this would show.
+        size = ops.sqrt(ops.mean(ops.square(ops.stop_gradient(ops.stack(list(states.values()))))))
+        return {"loss": total, **terms, "state_size": size}
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        logits = _logits(y_pred)
+        if len(y.shape) < len(logits.shape):
+            y = ops.one_hot(y, logits.shape[-1])
+        weights = ops.ones_like(logits[..., 0])
+        if sample_weight is not None:
+            weights *= ops.reshape(ops.cast(sample_weight, weights.dtype), (ops.shape(logits)[0], -1))
+        if isinstance(y_pred, dict):
+            return self.terms(y_pred, y, weights)["loss"] + sum(self.losses)
+        if training:
+            raise ZooError("A timed model learns from features. Fit it on zoo.dataset(..., model).")
+        return cross_entropy(logits, y, weights)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        return super().compute_metrics(x, y, _logits(y_pred), sample_weight)
+
+
+def online(built: ActionModel, detection: Detection) -> OnlineModel:
+    model = OnlineModel(built.input, built.output, name=built.name)
+    model.input_spec = None  # it takes features too
+    model.blueprint, model.card, model.precision = built.blueprint, built.card, built.precision
+    model.learnt_from, model.detection = built.learnt_from, detection
+    precision = MeanAveragePrecision(len(model.card.classes), background=0, from_logits=True, name="map")
+    model.compile(optimizer=keras.optimizers.AdamW(weight_decay=0.05), weighted_metrics=[precision])
+    return model
+
+
+def cross_entropy(logits: Any, targets: Any, weights: Any) -> Any:
+    """The weighted mean over chunks. Actions that overlap share their chunk's probability."""
+    targets = ops.cast(targets, logits.dtype)
+    shares = ops.divide_no_nan(targets, ops.sum(targets, -1, keepdims=True))
+    losses = -ops.sum(shares * ops.log_softmax(logits), -1)
+    return ops.divide_no_nan(ops.sum(weights * losses), ops.sum(weights))
+
+
+def _logits(outputs: Any) -> Any:
+    return outputs["logits"] if isinstance(outputs, dict) else outputs

@@ -1,0 +1,59 @@
+"""Whether data suits a model, and what its card learns from the data."""
+
+import dataclasses
+import statistics
+
+from zoo.card import BACKGROUND, ModelCard
+from zoo.errors import ZooError
+from zoo.models import catalogue
+from zoo.models.action_model import ActionModel, unnamed_classes
+from zoo.records.conversion import Conversion
+from zoo.records.manifest import Records
+
+
+def check_data(card: ModelCard, data: Records | Conversion, same_flow: bool = False) -> None:
+    name = card.architecture
+    if data.timed and card.task != "timed":
+        raise ZooError(
+            f"{name} labels whole clips, but these labels are timed. Use {catalogue.DEFAULT_TIMED}, "
+            "or cut the videos into clips."
+        )
+    if card.task == "timed" and not data.timed:
+        raise ZooError(f"{name} needs timed labels. Give a table of video, label, start and end.")
+    if card.inputs and data.features:
+        raise ZooError(
+            f"This {name} takes video, but the data is ready-made features. "
+            f"Give videos, or build a model with features={data.features}."
+        )
+    offered = {f"{stream}_features": size for stream, size in data.features.items()}
+    if not card.inputs and not card.features.items() <= offered.items():
+        raise ZooError(
+            f"This {name} takes ready-made features of sizes {card.features}, but the data has "
+            f"{offered or 'only videos'}. Give features from the same extractors."
+        )
+    if card.flow and (not data.flow or (same_flow and data.flow != card.flow)):
+        raise ZooError(
+            f"This {name} takes {card.flow} optical flow, but the data has {data.flow or 'none'}. "
+            f"Convert the videos with --flow {card.flow}."
+        )
+
+
+def match_records(model: ActionModel, records: Records) -> None:
+    """Note on the card how the training frames were stored, and name classes that were given as a count."""
+    card = model.card
+    check_data(card, records)
+    unnamed = unnamed_classes(len(records.classes))
+    if records.timed:
+        unnamed = (BACKGROUND, *unnamed[1:])
+    named = card.classes != unnamed or set(records.classes) <= set(card.classes)
+    stored = {option: records.options[option] for option in ("short_side", "max_rate")}
+    clips = records.clips("train") or records.index
+    model.card = dataclasses.replace(
+        card,
+        classes=card.classes if named else records.classes,
+        inputs={
+            name: dataclasses.replace(spec, **stored, flow=spec.flow and records.flow)
+            for name, spec in card.inputs.items()
+        },
+        window=card.window if records.timed else round(statistics.median(c.duration for c in clips), 3),
+    )
