@@ -11,7 +11,7 @@ import zoo
 from tests.clips import moving_square, write_video
 from tests.toys import coloured, write_colours
 from zoo.preprocess import pixels
-from zoo.records import conversion, pipeline, shards
+from zoo.records import conversion, pipeline, runs, shards
 from zoo.records.summary import summarise
 from zoo.video import views
 
@@ -72,7 +72,7 @@ def test_frames_are_stored_no_larger_and_no_faster_than_the_limits(tmp_path):
 
 @pytest.mark.parametrize("interval", [None, 0.1, 2.0])
 def test_records_and_files_give_the_same_clip(tmp_path, monkeypatch, interval):
-    monkeypatch.setattr(shards, "RECORD_FRAMES", 7)
+    monkeypatch.setattr(runs, "RECORD_FRAMES", 7)
     times = np.cumsum(np.random.default_rng(0).uniform(0.04, 0.3, 40))
     for name in "ab":
         greys = [np.full((48, 64, 3), 6 * number, np.uint8) for number in range(40)]
@@ -82,7 +82,7 @@ def test_records_and_files_give_the_same_clip(tmp_path, monkeypatch, interval):
     spec = zoo.InputSpec(frames=8, size=(16, 16), interval=interval)
     from_file = zoo.Predictor(zoo.ModelCard("any", ("a", "b"), {"frames": spec}), None).read(
         tmp_path / "in/a/a.mp4"
-    )
+    )["frames"]
     from_records = read(pipeline.centre_looks(records.index[:1], spec), spec)[0]
     np.testing.assert_allclose(from_records, from_file, atol=2)
     assert len(np.unique(from_file)) > 2

@@ -27,7 +27,7 @@ class OnlineModel(ActionModel):
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if not (isinstance(inputs, dict) and self.card.features.keys() <= inputs.keys()):
             return super().call(inputs, training, mask)
-        features = {name: inputs[name] for name in self.card.features}
+        features = {name: ops.convert_to_tensor(inputs[name], "float32") for name in self.card.features}
         state = ops.zeros((ops.shape(next(iter(features.values())))[0], self.card.state))
         outputs = self.step({**features, STATE: state}, training)
         return {**outputs, **features} if training else outputs["logits"]

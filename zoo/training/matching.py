@@ -42,6 +42,10 @@ def match_records(model: ActionModel, records: Records) -> None:
     """Note on the card how the training frames were stored, and name classes that were given as a count."""
     card = model.card
     check_data(card, records)
+    if records.timed and card.inputs and not card.pretrained:
+        raise ZooError(
+            "A timed model's extractors stay frozen, so they cannot be random. Leave out --weights."
+        )
     unnamed = unnamed_classes(len(records.classes))
     if records.timed:
         unnamed = (BACKGROUND, *unnamed[1:])

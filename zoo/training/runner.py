@@ -46,7 +46,7 @@ class Run:
         self.model, self.records, self.stages, self.seed = model, records, stages, seed
         self.train, self.validation = records.require("train"), records.clips("validation")
         self._teacher, self._unlabelled = teacher, unlabelled
-        self.passes = 2 if refit and self.validation else 1
+        self.passes = 2 if refit and (self.validation or records.timed) else 1
         self.outcomes: list[Outcome] = []
         self._variables = list(
             {id(each): each for layer in model.layers for each in layer.variables}.values()

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import ZooError
 from zoo.features.chunks import Arrays, ChunkFeatures
 from zoo.layers import Standardise
 from zoo.objectives.online import OnlineModel
@@ -47,10 +46,6 @@ class Windows:
     def standardise(self) -> None:
         """Give the model these features' statistics, unless it has learnt with others."""
         model = self._model
-        if model.card.inputs and not model.card.pretrained:
-            raise ZooError(
-                "The extractors of a timed model stay frozen, so they cannot be random. Leave out --weights."
-            )
         layers = {
             name: layer
             for name in model.card.features
