@@ -145,7 +145,7 @@ def test_a_users_error_is_clear_and_writes_nothing(
 @pytest.mark.hub
 @pytest.mark.parametrize("recipe", sorted(ROOT.glob("datasets/*/tsn*.flags")), ids=lambda path: path.name)
 def test_the_papers_recipes_run(command, tmp_path, recipe):
-    small = ["--backbone=resnet18", "--size=32", "--frames=2", "--epochs=1", "--name=m"]
+    small = ["--backbone=resnet18", "--size=32", "--frames=2", "--epochs=1", "--name=m", "--flow=dis"]
     status, _, err = command("train", write_colours(tmp_path / "in", 3), f"--flagfile={recipe}", *small)
     assert status == 0, err
     assert zoo.registry.find("m").metrics["training"]["recipe"][-1]["optimizer"] == "sgd"

@@ -11,7 +11,8 @@ import tensorflow as tf
 from zoo import registry, storage
 from zoo.errors import ZooError, some
 from zoo.exporters.version import check_name, register
-from zoo.inference.predictor import Predictor, load
+from zoo.inference.loading import load
+from zoo.inference.predictor import Predictor
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
 from zoo.objectives.building import build

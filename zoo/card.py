@@ -75,6 +75,7 @@ class ModelCard:
         task: `clip` gives logits for a whole clip, and `timed` for each chunk.
         features: the sizes of a timed model's `rgb_features` and `flow_features` for one chunk.
         state: how many numbers a timed model carries from chunk to chunk.
+        extras: its outputs beside the logits, such as `attention`, which has a weight for each frame.
         window: the seconds that a clip model sees at once in a stream: its training clips' median.
     """
 
@@ -86,6 +87,7 @@ class ModelCard:
     task: str = "clip"
     features: dict[str, int] = field(default_factory=dict)
     state: int = 0
+    extras: tuple[str, ...] = ()
     window: float = 3.0
     events: EventRule = field(default=EventRule())
 
@@ -122,6 +124,7 @@ class ModelCard:
             name: InputSpec(**{**spec, "size": tuple(spec["size"])}) for name, spec in data["inputs"].items()
         }
         fields = {**data, "classes": tuple(data["classes"]), "inputs": inputs}
+        fields["extras"] = tuple(data.get("extras", ()))
         fields["events"] = EventRule(**data.get("events", {}))
         del fields["format_version"]
         return cls(**fields)

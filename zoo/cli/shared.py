@@ -18,6 +18,8 @@ SOURCE: Flags = {
     "annotations": (str, "a table of clips or of timed spans, or a dataset's official lists"),
     "format": (str, "the kind of data, where it should not be detected"),
     "fold": (int, "which official split of UCF101 or HMDB51 (1)"),
+    "protocol": (str, "how multi-view data is split: cross-subject or cross-view"),
+    "hold_out": (str, "the groups, people or cameras to test on, with commas between"),
     "split_seed": (int, "the seed of the splits that are made (0)"),
     "short_side": (int, "store frames with at most this short side (256)"),
     "max_rate": (float, "store at most this many frames a second (30)"),

@@ -1,6 +1,7 @@
 """Telling the formats apart, and listing a dataset in any of them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from zoo.converters import (
@@ -46,7 +47,13 @@ FORMATS = ("folders", *_READERS, "features")
 
 
 def list_clips(
-    source: PathLike, *, annotations: PathLike | None = None, format: str | None = None, fold: int = 1
+    source: PathLike,
+    *,
+    annotations: PathLike | None = None,
+    format: str | None = None,
+    fold: int = 1,
+    protocol: str | None = None,
+    hold_out: str | Sequence[str] = (),
 ) -> Listing:
     """List the labelled clips under `source`, without opening them.
 

@@ -25,6 +25,8 @@ class Clip:
     group: str | None = None  # the clips of one group belong in one split
     spans: tuple[Span, ...] = ()
     features: tuple[tuple[str, Path], ...] = ()  # each stream's .npy file, in place of a video
+    recording: str | None = None  # clips that several cameras took together, from a common start
+    view: str | None = None  # which of those cameras
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo import api
 from zoo.demo import figures, network
-from zoo.inference.predictor import load
+from zoo.inference.loading import load
 from zoo.progress import log
 
 CLIPS_PER_CLASS = 80

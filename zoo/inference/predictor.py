@@ -160,19 +160,3 @@ def _check_path(source: object) -> None:
 def _check_top_k(top_k: int) -> None:
     if top_k < 1:
         raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
-
-
-def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
-    """Open a model for prediction: `gym`, `gym:3`, the path of a version, or a pretrained one such as `i3d`.
-
-    A version runs from its SavedModel, so it needs none of the code that built the network.
-    """
-    from zoo.exporters import graph, saved_model
-    from zoo.models import assembly, catalogue
-
-    name, _, weights = str(model).partition(":")
-    if not registry.exists(model) and catalogue.own_classes(name):
-        built = assembly.build(name, weights=weights or "default", precision=precision)
-        return Predictor(built.card, graph.GraphRunner(graph.freeze_model(built), precision))
-    version = registry.find(model)
-    return Predictor(version.card, graph.GraphRunner(saved_model.read(version.path), precision), version)

@@ -39,6 +39,8 @@ class StoredClip:
     shard: str
     parts: tuple[Part, ...]
     spans: tuple[Span, ...] = ()
+    recording: str | None = None
+    view: str | None = None
 
     @classmethod
     def from_json(cls, data: dict[str, Any], folder: Path) -> "StoredClip":

@@ -63,6 +63,8 @@ def write_shard(
                     source=source.content_id,
                     shard=path.name,
                     parts=tuple(parts),
+                    recording=clip.recording,
+                    view=clip.view,
                 )
                 spans = [(span.label, span.start, span.end) for span in clip.spans]
                 entries.append({**dataclasses.asdict(stored), "spans": spans})

@@ -1,6 +1,7 @@
 """What a user names as data, turned into records or the plan to make them."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from zoo.records.runs import StoreOptions
 
 DEFAULT_FLOW = "dis"
 _STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)}
-SOURCE_OPTIONS = {"annotations", "format", "fold", "split_seed"} | _STORE_OPTIONS
+SOURCE_OPTIONS = {"annotations", "format", "fold", "protocol", "hold_out", "split_seed"} | _STORE_OPTIONS
 
 
 def plan_conversion(
@@ -26,6 +27,8 @@ def plan_conversion(
     annotations: storage.PathLike | None = None,
     format: str | None = None,
     fold: int = 1,
+    protocol: str | None = None,
+    hold_out: str | Sequence[str] = (),
     split_seed: int = 0,
     **store: Any,
 ) -> Conversion:
@@ -36,14 +39,18 @@ def plan_conversion(
     options = StoreOptions(**store, flow=None if str(flow).lower() == "none" else str(flow).lower())
     source = storage.local_path(source)
     annotations = None if annotations is None else storage.local_path(annotations)
-    listing = list_clips(source, annotations=annotations, format=format, fold=fold)
+    listing = list_clips(
+        source, annotations=annotations, format=format, fold=fold, protocol=protocol, hold_out=hold_out
+    )
     if listing.clips[0].features:
         if options.flow:
             raise ZooError(f"{source} holds features, which have no frames to give flow. Leave out --flow.")
     elif listing.timed and flow is None:
         options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
-        out = _in_cache(source, annotations, fold, split_seed, dataclasses.asdict(options))
+        out = _in_cache(
+            source, annotations, fold, protocol, hold_out, split_seed, dataclasses.asdict(options)
+        )
     return Conversion(listing, storage.local_path(out), options, split_seed)
 
 
