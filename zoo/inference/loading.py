@@ -4,6 +4,10 @@ from zoo import registry, storage
 from zoo.inference.predictor import Predictor
 
 
+def is_litert(model: storage.PathLike) -> bool:
+    return str(model).lower().endswith(".tflite")
+
+
 def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
     """Open a model for prediction: `gym`, `gym:3`, the path of a version, or a pretrained one such as `i3d`.
 
