@@ -1,5 +1,7 @@
 """The papers' losses. All compute in float32, whatever the precision of their inputs."""
 
+import math
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +10,7 @@ from keras import ops
 
 from zoo.errors import ZooError
 
-__all__ = ["Cosine", "FlowStability", "MultiKernelMMD", "TemporalSimilarity"]
+__all__ = ["Contrastive", "Cosine", "FlowStability", "MultiKernelMMD", "TemporalSimilarity"]
 
 Tensor = Any  # each backend has its own class
 
@@ -54,17 +56,70 @@ class MultiKernelMMD(keras.losses.Loss):
         return ops.where(ops.minimum(m, n) > 1, discrepancy, 0)
 
 
+@keras.saving.register_keras_serializable(package="zoo")
+class Contrastive(keras.losses.Loss):
+    """Draws embeddings with equal labels together, and pushes the others at least `margin` apart.
+
+    The class loss of Zhang Runxiu et al.: `y·d² + (1 − y)·max(margin − d, 0)²`, where d is the distance
+    between two embeddings and y says whether their labels match. Scaling the (batch, size) embeddings to
+    length 1, and taking the mean over all pairs i < j, are ours. A batch of one gives 0. With sample
+    weights of shape (batch,) it is a weighted mean, in which a pair has the product of its two weights.
+
+    Example:
+        loss = zoo.losses.Contrastive(margin=1)(labels, embeddings)
+    """
+
+    def __init__(self, margin: float = 1, **kwargs: Any) -> None:
+        if not (isinstance(margin, numbers.Real) and 0 < float(margin) < math.inf):
+            raise ZooError(f"margin is {margin!r}, but it must be above 0. Embeddings are at most 2 apart.")
+        super().__init__(**kwargs)
+        self.margin = float(margin)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "margin": self.margin}
+
+    def __call__(self, labels: Tensor, embeddings: Tensor, sample_weight: Tensor | None = None) -> Tensor:
+        labels, embeddings = ops.convert_to_tensor(labels), _tensor(embeddings, self.dtype)
+        if sample_weight is None:
+            sample_weight = 1
+        weights = ops.reshape(_tensor(sample_weight, self.dtype), (-1,))
+        self._require_rows(labels, embeddings, weights)
+        # Keras would cast the labels to float, which merges large ones, so they are compared first.
+        labels = ops.reshape(labels, (ops.shape(labels)[0], -1))
+        matches = ops.cast(ops.all(ops.equal(labels[:, None], labels[None]), -1), self.dtype)
+        weights = weights * ops.ones_like(matches[0])
+        # Padding may hold anything, and a weight of zero would not silence a NaN.
+        return super().__call__((matches, weights), ops.where(weights[:, None] > 0, embeddings, 0))
+
+    def call(self, matches_and_weights: tuple[Tensor, Tensor], embeddings: Tensor) -> Tensor:
+        matches, weights = matches_and_weights
+        squared = _squared_distances(embeddings * _inverse_length(embeddings)[:, None])
+        distances = ops.where(squared < _NEGLIGIBLE, 0, ops.sqrt(ops.maximum(squared, _NEGLIGIBLE)))
+        terms = matches * squared + (1 - matches) * ops.square(ops.relu(self.margin - distances))
+        pairs = ops.triu(weights[:, None] * weights[None], 1)
+        return ops.divide_no_nan(ops.sum(pairs * terms), ops.sum(pairs))
+
+    def _require_rows(self, labels: Tensor, embeddings: Tensor, weights: Tensor) -> None:
+        rows = {*labels.shape[:1], *embeddings.shape[:1], *(set(weights.shape) - {1})} - {None}
+        if len(embeddings.shape) != 2 or len(labels.shape) == 0 or len(rows) > 1:
+            raise ZooError(
+                f"Contrastive got labels of shape {tuple(labels.shape)} and embeddings of shape "
+                f"{tuple(embeddings.shape)}. Give it (batch, size) embeddings, with one label for each row, "
+                "and one sample weight for each if there are any."
+            )
+
+
 class _SequenceLoss(keras.losses.Loss):
     """A loss on two (batch, time, channels) sequences, which may be padded."""
 
     def __call__(self, first: Tensor, second: Tensor, sample_weight: Tensor | None = None) -> Tensor:
         mask = getattr(second, "_keras_mask", None)
-        first, second = (self._tensor(each) for each in (first, second))
+        first, second = (_tensor(each, self.dtype) for each in (first, second))
         _require_alike(self, first, second, axes=2)
-        real = ops.ones_like(second[..., 0]) if mask is None else self._tensor(mask)
+        real = ops.ones_like(second[..., 0]) if mask is None else _tensor(mask, self.dtype)
         weights = ops.ones_like(ops.sum(real, 1))
         if sample_weight is not None:
-            sample_weight = self._tensor(sample_weight)
+            sample_weight = _tensor(sample_weight, self.dtype)
             if len(sample_weight.shape) == 2 and sample_weight.shape[1] != 1:
                 real = real * sample_weight
             else:
@@ -81,9 +136,6 @@ class _SequenceLoss(keras.losses.Loss):
     def call(self, first_and_counted: tuple[Tensor, Tensor], second: Tensor) -> Tensor:
         first, counted = first_and_counted
         return _mean_over_time(self._terms(first, second, counted), counted)
-
-    def _tensor(self, values: Tensor) -> Tensor:
-        return ops.cast(ops.convert_to_tensor(values), self.dtype)
 
     def _counted(self, real: Tensor) -> Tensor:
         """The weight of each term: here, of each pair of successive steps."""
@@ -154,6 +206,10 @@ class TemporalSimilarity(_SequenceLoss):
         return ops.mean(ops.square(_steps(gap) if self.compare_steps else gap), -1)
 
 
+def _tensor(values: Tensor, dtype: str) -> Tensor:
+    return ops.cast(ops.convert_to_tensor(values), dtype)
+
+
 def _require_alike(loss: keras.losses.Loss, first: Tensor, second: Tensor, axes: int) -> None:
     shapes = tuple(first.shape), tuple(second.shape)
     sizes = list(zip(*shapes, strict=False))[:axes]
@@ -193,7 +249,15 @@ def _dot(x: Tensor, y: Tensor) -> Tensor:
 
 def _inverse_length(x: Tensor) -> Tensor:
     squared = _dot(x, x)
-    return ops.where(squared < _NEGLIGIBLE, 0, ops.rsqrt(squared))
+    return ops.where(squared < _NEGLIGIBLE, 0, ops.rsqrt(ops.maximum(squared, _NEGLIGIBLE)))
+
+
+def _squared_distances(rows: Tensor) -> Tensor:
+    # Centred rows lose little to rounding when they all lie close together, as in a collapsed embedding.
+    rows = rows - ops.stop_gradient(ops.mean(rows, 0))
+    products = ops.matmul(rows, ops.transpose(rows))
+    lengths = ops.einsum("ii->i", products)
+    return ops.relu(lengths[:, None] + lengths[None] - 2 * products)
 
 
 def _kernels(x: Tensor, y: Tensor) -> Tensor:
