@@ -1,5 +1,6 @@
 """Find a dataset's clips, labels and splits, whichever layout it comes in."""
 
+from zoo.converters.boxes import Boxes, BoxTable, read_boxes
 from zoo.converters.formats import FORMATS, list_clips
 from zoo.converters.listing import Clip, Listing, Span
 from zoo.converters.spans import fit_spans
@@ -9,6 +10,8 @@ from zoo.converters.unlabelled import list_unlabelled
 
 __all__ = [
     "FORMATS",
+    "BoxTable",
+    "Boxes",
     "Clip",
     "Listing",
     "Span",
@@ -17,4 +20,5 @@ __all__ = [
     "fit_spans",
     "list_clips",
     "list_unlabelled",
+    "read_boxes",
 ]

@@ -53,10 +53,10 @@ class VideoFinder:
     def _match(self, name: str, listed: str) -> str | None:
         if name in self.paths:
             return name
-        candidates = self._by_ending.get(folded(name)) or self._by_ending.get(folded(_bare(name)), [])
+        candidates = self._by_ending.get(folded(name)) or self._by_ending.get(folded(bare_name(name)), [])
         preferences: list[Callable[[str], bool]] = [
             lambda found: found.count("/") == name.count("/"),
-            lambda found: f"/{_bare(found)}".endswith(f"/{_bare(name)}"),  # the same letter case
+            lambda found: f"/{bare_name(found)}".endswith(f"/{bare_name(name)}"),  # the same letter case
         ]
         for preferred in preferences:
             if len(candidates) > 1:
@@ -72,13 +72,13 @@ class VideoFinder:
     def _by_ending(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for name in self.paths:
-            for form in {name, _bare(name)}:
+            for form in {name, bare_name(name)}:
                 for ending in _endings(folded(form)):
                     index[ending].append(name)
         return index
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     """A name without its extension. Other dots, as in `take.2`, are part of the name."""
     has_extension = "." in name and (is_video_file(Path(name)) or name.lower().endswith(".npy"))
     return name.rpartition(".")[0] if has_extension else name

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from zoo.converters.columns import TIMES, match_columns
+from zoo.converters.columns import LABELS, TIMES, Columns
 from zoo.converters.text import read_bytes, read_text
 from zoo.errors import ZooError, some
 
@@ -48,23 +48,20 @@ class Table:
             )
 
 
-def table_columns(path: Path) -> set[str]:
+def table_columns(path: Path, kind: Columns = LABELS) -> set[str]:
     """The known columns of a file; none if it has no header."""
-    header = _find_header(path)
-    return set(match_columns(header[0])) if header else set()
+    header = _find_header(path, kind)
+    return set(kind.match(header[0])) if header else set()
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, kind: Columns = LABELS) -> Table:
     """The known columns of the rows under the header. Titles, empty rows and other columns are skipped."""
-    found = _find_header(path)
+    found = _find_header(path, kind)
     if found is None:
-        raise ZooError(
-            f"{path} has no header that names a column of videos and a column of labels. "
-            "Make its first row: video,label"
-        )
+        raise ZooError(f"{path} has no header that names {kind.header}. Make its first row: {kind.example}")
     header, body, separator = found
     places = {}
-    for column, (place, *others) in match_columns(header).items():
+    for column, (place, *others) in kind.match(header).items():
         if others:
             rivals = " and ".join(repr(header[index]) for index in (place, *others))
             raise ZooError(f"In {path}, {rivals} could each be the {column}. Name exactly one {column!r}.")
@@ -112,24 +109,24 @@ class _Spills:
             )
 
 
-def _find_header(path: Path) -> _Found | None:
+def _find_header(path: Path, kind: Columns) -> _Found | None:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise ZooError(f"{path} is in a spreadsheet format that the zoo cannot read. Save it as xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([(rows, "")]))}
+        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([(rows, "")], kind))}
         if len(sheets) > 1:
             raise ZooError(f"{path} has a table on several sheets: {some(sheets)}. Join them into one.")
         return next(iter(sheets.values()), None)
     text = read_text(path)
-    return _best_header((_separated(path, text, separator), separator) for separator in ",\t;| ")
+    return _best_header(((_separated(path, text, mark), mark) for mark in ",\t;| "), kind)
 
 
-def _best_header(readings: Iterable[tuple[_Cells, str]]) -> _Found | None:
+def _best_header(readings: Iterable[tuple[_Cells, str]], kind: Columns) -> _Found | None:
     """The first reading with a row that names two known columns, of which one holds the videos."""
     for rows, separator in readings:
         with contextlib.suppress(ZooError):  # quotes look wrong under the wrong separator
             for _, cells in itertools.islice(rows, _HEADER_WITHIN):
-                columns = match_columns(cells)
+                columns = kind.match(cells)
                 if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
                     return cells, rows, separator
     return None

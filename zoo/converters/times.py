@@ -8,6 +8,7 @@ from zoo.errors import ZooError
 
 MILLISECOND, SECOND, MINUTE, HOUR = 0.001, 1.0, 60.0, 3600.0
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)"
+_PLAIN = re.compile(rf"\+?{_NUMBER}(e[+-]?\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _UNITS = {
     HOUR: "h|hrs?|hours?",
@@ -24,11 +25,9 @@ UNIT_WORD = "|".join([*_UNITS.values(), "frames?"])
 
 def parse_time(text: str, unit: float = SECOND) -> float:
     """Seconds, from `75.5`, `75,5`, `1:15.5`, `00:01:15` or `1m15s`. A bare number counts in `unit`."""
-    typed = " ".join(text.lower().translate(_FULL_WIDTH).split())
-    if (grouped := _GROUPED.fullmatch(typed)) and not _TWO_READINGS.fullmatch(typed):
-        typed = typed.replace(grouped[1], "")
+    typed = _tidied(text)
     seconds = math.nan
-    if re.fullmatch(rf"\+?{_NUMBER}(e[+-]?\d+)?", typed):
+    if _PLAIN.fullmatch(typed):
         seconds = _number(typed) * unit
     elif clock := _CLOCK.fullmatch(typed):
         seconds = _number(clock[1]) * HOUR + _number(clock[2]) * MINUTE + _number(clock[3])
@@ -42,6 +41,14 @@ def parse_time(text: str, unit: float = SECOND) -> float:
             f"{text[:40]!r} {problem}. Count from the start of the video, like 75.5, 1:15.5 or 00:01:15."
         )
     return round(seconds, 6)
+
+
+def parse_number(text: str) -> float:
+    """A number with either decimal mark, and perhaps a sign."""
+    typed = _tidied(text[1:] if (negative := text.startswith(("-", "−"))) else text)
+    if not (_PLAIN.fullmatch(typed) and math.isfinite(number := _number(typed))):
+        raise ZooError(f"{text[:40]!r} is not a number. Write it like 120 or 0.25.")
+    return -number if negative else number
 
 
 def unit_of(heading: str) -> float:
@@ -70,6 +77,14 @@ def doubtful_times(times: Collection[str], unit: float) -> set[str]:
         # Among whole numbers, only a point is taken on trust.
         decimal_marks = {"."} if plain or "." in twofold.values() else {","}
     return {text for text, mark in twofold.items() if mark not in decimal_marks}
+
+
+def _tidied(text: str) -> str:
+    """In lower case, without the marks that surely separate thousands."""
+    typed = " ".join(text.lower().translate(_FULL_WIDTH).split())
+    if (grouped := _GROUPED.fullmatch(typed)) and not _TWO_READINGS.fullmatch(typed):
+        return typed.replace(grouped[1], "")
+    return typed
 
 
 def _number(text: str | None) -> float:
