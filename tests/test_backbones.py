@@ -1,14 +1,17 @@
 import dataclasses
 import hashlib
+import tracemalloc
 
 import huggingface_hub
 import keras
 import numpy as np
 import pytest
 import safetensors.numpy
+import tensorflow as tf
 
 from zoo.errors import ZooError
-from zoo.models.backbones import BACKBONES, image_features
+from zoo.layers.min_max import MinMaxPixels
+from zoo.models.backbones import BACKBONES, STAGES, image_features
 from zoo.weights import TimmFile, fetch, skipping
 
 CONTENT = b"some weights"
@@ -44,7 +47,12 @@ def offline(tmp_path, monkeypatch):
 @pytest.mark.hub
 @pytest.mark.parametrize(
     ("backbone", "timm_name"),
-    [("resnet18", "resnet18"), ("resnet50", "resnet50"), ("mobilenetv3", "mobilenetv3_large_100")],
+    [
+        ("resnet18", "resnet18"),
+        ("resnet50", "resnet50"),
+        ("mobilenetv3", "mobilenetv3_large_100"),
+        ("vgg16", "vgg16"),
+    ],
 )
 def test_logits_match_timm(shared, backbone, timm_name):
     with np.load(shared / "reference" / "pretrained_outputs.npz") as reference:
@@ -118,3 +126,48 @@ def test_damaged_weights_are_refused(offline):
 def test_weights_that_are_no_file_and_no_name_are_refused(offline, weights):
     with pytest.raises(ZooError, match=rf"'{weights}'.*'resnet18.a1_in1k'"):
         image_model("resnet18", weights)
+
+
+@pytest.mark.hub
+def test_vgg_leaves_its_dense_layers_on_disk_and_takes_flow_and_inserts():
+    seen = {}
+
+    def note(stage, x):
+        seen[stage] = x.shape[1]
+        return x
+
+    stacks = keras.Input((64, 64, 10), dtype="uint8")
+    tracemalloc.start()
+    try:
+        model = keras.Model(stacks, image_features(stacks, "vgg16", insert=note, peak=True, prefix="flow_"))
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()
+    assert seen == dict(zip(STAGES, (16, 8, 4, 2), strict=True))
+    assert model.output_shape == (None, 512) and not model.trainable_weights
+    assert model.count_params() == 14_714_688 + 7 * 9 * 64
+    with safetensors.safe_open(fetch(BACKBONES["vgg16"].weights), "numpy") as file:
+        mean = file.get_tensor("features.0.weight").mean(1).transpose(1, 2, 0)
+    np.testing.assert_allclose(model.get_layer("flow_features_0").kernel.numpy()[:, :, 9], mean)
+
+
+def test_vgg_takes_small_images_but_its_classifier_does_not():
+    images = keras.Input((12, 20, 3), dtype="uint8")
+    assert image_features(images, "vgg16", None).shape == (None, 512)
+    with pytest.raises(ZooError, match="224"):
+        image_features(images, "vgg16", None, classify=True)
+
+
+def test_minmax_scales_each_image_alone_and_survives_a_constant_one():
+    pixels = np.random.default_rng(0).integers(40, 90, (3, 32, 32, 3), np.uint8)
+    pixels[1], pixels[2] = pixels[1] * 2, 77
+    images = keras.Input(pixels.shape[1:], dtype="uint8")
+    model = keras.Model(images, image_features(images, "resnet18", None, scaling="minmax"))
+    expected = [(image - image.min()) / max(np.ptp(image), 1) for image in pixels]
+    np.testing.assert_allclose(model.get_layer("normalize")(pixels), expected, atol=1e-6)
+    floats = tf.Variable(pixels.astype("float32"))
+    with tf.GradientTape() as tape:
+        total = tf.reduce_sum(MinMaxPixels()(floats))
+    assert np.isfinite(tape.gradient(total, floats)).all()
+    with pytest.raises(ZooError, match="Did you mean 'minmax'"):
+        image_features(images, "resnet18", None, scaling="min-max")

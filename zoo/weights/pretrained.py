@@ -26,13 +26,13 @@ class Pretrained:
     url: str = ""
 
 
-def _timm_imagenet(name: str, sha256: str | None) -> Pretrained:
+def _timm_imagenet(name: str, sha256: str | None, licence: str = "Apache-2.0") -> Pretrained:
     return Pretrained(
         name,
         repo=f"timm/{name}",
         files=("model.safetensors",),
         sha256=sha256,
-        licence="Apache-2.0",
+        licence=licence,
         mean=(0.485, 0.456, 0.406),
         std=(0.229, 0.224, 0.225),
     )
@@ -61,6 +61,9 @@ RESNET50 = _timm_imagenet(
 RESNET101 = _timm_imagenet("resnet101.a1_in1k", None)
 MOBILENETV3 = _timm_imagenet(
     "mobilenetv3_large_100.ra_in1k", "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
+)
+VGG16 = _timm_imagenet(
+    "vgg16.tv_in1k", "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8", "BSD-3-Clause"
 )
 I3D = {
     weights.name: weights

@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
-import safetensors.numpy
+import safetensors
 
 from zoo.errors import ZooError
 from zoo.weights.tensors import StateDict
 
 
 class TimmFile(StateDict):
-    """One of timm's files. `network` names its model in errors."""
+    """One of timm's files. `network` names its model in errors, and the modules in `unread` stay on disk."""
 
-    def __init__(self, path: Path, network: str) -> None:
+    def __init__(self, path: Path, network: str, unread: tuple[str, ...] = ()) -> None:
+        prefixes = tuple(f"{module}." for module in unread)
         try:
-            tensors = safetensors.numpy.load_file(path)
+            with safetensors.safe_open(path, "numpy") as file:
+                keys = file.keys()
+                tensors = {key: file.get_tensor(key) for key in keys if not key.startswith(prefixes)}
         except (OSError, TypeError, safetensors.SafetensorError) as error:
             raise ZooError(
                 f"Cannot read {path} as safetensors ({error}). "

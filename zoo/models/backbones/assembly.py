@@ -20,10 +20,12 @@ class Assembly(PublishedNet):
     Attributes:
         insert: given a stage's name and the input of its last block, returns that block's new input.
         peak: pool by the maximum, where no pretrained layer reads the result.
+        classify: ImageNet's classifier follows.
     """
 
     insert: Insert
     peak: bool
+    classify: bool
 
     def conv_norm(
         self,
@@ -40,9 +42,21 @@ class Assembly(PublishedNet):
         shape = {"filters": filters, "kernel_size": kernel_size, "strides": strides}
         return self._conv_norm(x, module, norm, shortcut, padding="symmetric", activation=activation, **shape)
 
+    def conv(self, x: KerasTensor, module: str, filters: int, kernel_size: int, padding: str) -> KerasTensor:
+        """With a bias and a ReLU, and no norm."""
+        layer = keras.layers.Conv2D(
+            filters, kernel_size, 1, padding, "channels_last", activation="relu", **self._options(module)
+        )
+        return self._finish(layer(x), layer, module)
+
     def dense(self, x: KerasTensor, module: str, units: int, activation: str | None = None) -> KerasTensor:
         layer = keras.layers.Dense(units, activation, **self._options(module))
         return self._finish(layer(x), layer, module)
+
+    def last_pool(self, x: KerasTensor) -> KerasTensor:
+        if self.peak:
+            return keras.layers.GlobalMaxPooling2D("channels_last", name=self.name("peak"))(x)
+        return self.global_pool(x)
 
     def global_pool(self, x: KerasTensor, name: str = "global_pool") -> KerasTensor:
         return keras.layers.GlobalAveragePooling2D("channels_last", name=self.name(name))(x)

@@ -11,25 +11,33 @@ from keras import KerasTensor
 from zoo import errors, storage
 from zoo.errors import ZooError
 from zoo.layers import NormalizePixels
+from zoo.layers.min_max import MinMaxPixels
 from zoo.models.backbones.assembly import Assembly, Insert
 from zoo.models.backbones.mobilenet import mobilenetv3
 from zoo.models.backbones.resnet import resnet
+from zoo.models.backbones.vgg import vgg16
 from zoo.video import flow
 from zoo.weights import Pretrained, TimmFile, fetch, pretrained, skipped
 
 IMAGENET_CLASSES = 1000
+SCALINGS = ("weights", "minmax")
 # With this, a pixel of motion has about the contrast of an edge in a photograph.
 _FLOW_DEVIATION = 0.005
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """How to add a network's layers, its default weights, and timm's names for its last and first layers."""
+    """How to add a network's layers, its default weights, and timm's names for its last and first layers.
+
+    Attributes:
+        head: the modules before the classifier that only it needs.
+    """
 
     add_layers: Callable[[Assembly, KerasTensor], KerasTensor]
     weights: Pretrained
     classifier: str = "fc"
     stem: str = "conv1"
+    head: tuple[str, ...] = ()
 
 
 BACKBONES = {
@@ -37,6 +45,7 @@ BACKBONES = {
     "resnet50": Backbone(partial(resnet, depths=(3, 4, 6, 3), bottleneck=True), pretrained.RESNET50),
     "resnet101": Backbone(partial(resnet, depths=(3, 4, 23, 3), bottleneck=True), pretrained.RESNET101),
     "mobilenetv3": Backbone(mobilenetv3, pretrained.MOBILENETV3, "classifier", "conv_stem"),
+    "vgg16": Backbone(vgg16, pretrained.VGG16, "head.fc", "features.0", head=("pre_logits",)),
 }
 
 
@@ -49,6 +58,7 @@ def image_features(
     peak: bool = False,
     classify: bool = False,
     prefix: str = "",
+    scaling: str = "weights",
 ) -> KerasTensor:
     """Add a backbone's layers to a functional model, from uint8 RGB images to (batch, channels).
 
@@ -60,9 +70,12 @@ def image_features(
             or None for random ones. All but random ones are frozen, and their batch-norm statistics
             stay frozen when the layers are made trainable.
         insert: adds layers before the last block of each stage, given its name and that block's input.
-        peak: take each of a ResNet's channels at its maximum over space, not its mean.
+            VGG16's stages are those with a ResNet's resolutions, so its res5 follows the last pool.
+        peak: take each channel of a ResNet or VGG16 at its maximum over space, not its mean.
         classify: go on to the logits of ImageNet's classes.
         prefix: goes before each layer's name.
+        scaling: `weights` scales RGB by the mean and deviation that they expect, and `minmax` scales each
+            image to [0, 1] by its own range. Flow keeps its own scaling, since its size is the speed.
 
     Example:
         images = keras.Input((224, 224, 3), dtype="uint8")
@@ -70,17 +83,21 @@ def image_features(
     """
     if not isinstance(backbone, str) or backbone not in BACKBONES:
         raise errors.unknown("backbone", backbone, BACKBONES)
+    if scaling not in SCALINGS:
+        raise errors.unknown("scaling", scaling, SCALINGS)
     chosen = BACKBONES[backbone]
-    file = None if weights is None or skipped() else TimmFile(_locate(weights, backbone), backbone)
-    net = Assembly(pretrained=weights is not None, file=file, insert=insert, peak=peak, prefix=prefix)
+    unread = () if classify else (*chosen.head, chosen.classifier)
+    file = None if weights is None or skipped() else TimmFile(_locate(weights, backbone), backbone, unread)
+    net = Assembly(weights is not None, file, insert=insert, peak=peak, classify=classify, prefix=prefix)
     mean, std = chosen.weights.mean, chosen.weights.std
     if (channels := images.shape[-1]) != len(mean):
         # The kernel sums over the channels, so the deviation grows with their number.
         mean, std = (flow.REST / 255,) * channels, (_FLOW_DEVIATION * channels,) * channels
         if file:
             file.widen(chosen.stem, channels)
-    x = NormalizePixels(mean, std, name=net.name("normalize"))(images)
-    x = chosen.add_layers(net, x)
+    name, by_range = net.name("normalize"), scaling == "minmax" and channels == len(chosen.weights.mean)
+    scale = MinMaxPixels(name=name) if by_range else NormalizePixels(mean, std, name=name)
+    x = chosen.add_layers(net, scale(images))
     if classify:
         x = net.dense(x, chosen.classifier, IMAGENET_CLASSES)
     if file:

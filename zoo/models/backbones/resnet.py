@@ -19,11 +19,7 @@ def resnet(net: Assembly, x: KerasTensor, *, depths: Sequence[int], bottleneck: 
                 x = net.insert(stage, x)
             stride = 2 if level > 0 and index == 0 else 1
             x = _block(net, x, f"layer{level + 1}.{index}", 64 * 2**level, stride, bottleneck)
-    return (
-        keras.layers.GlobalMaxPooling2D("channels_last", name=net.name("peak"))(x)
-        if net.peak
-        else net.global_pool(x)
-    )
+    return net.last_pool(x)
 
 
 def _block(
