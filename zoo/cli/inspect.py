@@ -4,6 +4,7 @@ import zoo
 from zoo import storage
 from zoo.cli import output, shared
 from zoo.cli.command import Command
+from zoo.converters.listing import CROSS_VIEW
 from zoo.errors import some
 from zoo.records.summary import summarise
 
@@ -26,24 +27,35 @@ def inspect(flags: dict[str, Any], path: str) -> None:
         f"{summary['seconds'] / 60:.1f} minutes, "
         f"{storage.readable_size(summary['bytes'])}\n"
     )
-    rows = [(name, *counts.values()) for name, counts in summary["classes"].items()]
-    output.print_table(
-        [
-            ("spans" if records.timed else "class", *records.splits),
-            *rows,
-            ("videos" if records.timed else "all", *records.splits.values()),
-        ]
-    )
-    print(f"\nThe largest class is {summary['imbalance']:.1f} times the size of the smallest.")
+    if summary["views"]:
+        output.print_table([("view", *records.splits), *_rows(summary["views"])])
+        print(f"\n{summary['recordings']} recordings, of which {summary['lone_views']} have only one view.\n")
+    if records.labelled:
+        output.print_table(
+            [
+                ("spans" if records.timed else "class", *records.splits),
+                *_rows(summary["classes"]),
+                ("videos" if records.timed else "all", *records.splits.values()),
+            ]
+        )
+        print(f"\nThe largest class is {summary['imbalance']:.1f} times the size of the smallest.")
+    else:
+        print("The videos have no labels.")
     for kind in ("absent", "unreadable"):
         if summary[kind]:
             print(f"{len(summary[kind])} videos were {kind}: {some(summary[kind])}")
     for leak in summary["leaks"]:
         print(f"Leak: {leak['cause']} in {' and '.join(leak['splits'])}: {some(leak['videos'], 3)}")
-    if not summary["leaks"]:
+    if records.protocol == CROSS_VIEW:
+        print("The protocol is cross-view: the test split shows the same recordings from other cameras.")
+    elif not summary["leaks"]:
         print("No group and no identical video lies in two splits.")
     if summary["sheet"]:
         print(f"Contact sheet: {summary['sheet']}")
+
+
+def _rows(counts: dict[str, dict[str, int]]) -> list[tuple]:
+    return [(name, *splits.values()) for name, splits in counts.items()]
 
 
 command = Command(

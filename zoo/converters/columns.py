@@ -102,4 +102,7 @@ LABELS = Columns.of(_SYNONYMS, "a column of videos and a column of labels", "vid
 VIEWS = Columns.of(
     _SYNONYMS | _VIEW_SYNONYMS, "columns of videos, recordings and views", "video,label,recording,view"
 )
+SURE_VIEWS = Columns.of(
+    _SYNONYMS | {"recording": (_VIEW_SYNONYMS["recording"][0], "")}, VIEWS.header, VIEWS.example
+)
 BOXES = Columns.of(_BOX_SYNONYMS, "a column of videos and the sides of a box", "video,x,y,width,height")

@@ -24,6 +24,8 @@ class Entry:
     split: str | None = None
     group: str | None = None
     spans: tuple[Span, ...] = ()
+    recording: str | None = None
+    view: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,12 @@ def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listin
         Clip(
             finder.paths[name],
             name,
-            _agreed(name, entries, "label", timed) or "",
-            _agreed(name, entries, "split", timed),
-            _agreed(name, entries, "group", timed) or group_in_name(name),
+            agreed(name, entries, "label", timed) or "",
+            agreed(name, entries, "split", timed),
+            agreed(name, entries, "group", timed) or group_in_name(name),
             in_order(span for entry in entries for span in entry.spans),
+            recording=agreed(name, entries, "recording", timed),
+            view=agreed(name, entries, "view", timed),
         )
         for name, entries in sorted(present.items())
     )
@@ -75,14 +79,14 @@ def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listin
     return Listing(format, clips, tuple(classes), tuple(sorted(absent)), timed, annotations.official)
 
 
-def _agreed(name: str, entries: list[Entry], field: str, may_omit: bool) -> str | None:
-    """The one value that a video's entries give a field."""
+def agreed(name: str, entries: list[Entry], field: str, may_omit: bool, kind: str = "video") -> str | None:
+    """The one value that the entries of a video, or of a recording, give a field."""
     given = [(getattr(entry, field) or "", entry.where) for entry in entries]
     (one, first), *others = [pair for pair in given if pair[0] or not may_omit] or given
     for other, second in others:
         if one != other:
             raise ZooError(
                 f"{name} has the {field} {one!r} in {first}, but {other!r} in {second}. "
-                f"A video has one {field}: remove or correct one of them."
+                f"A {kind} has one {field}: remove or correct one of them."
             )
     return one or None

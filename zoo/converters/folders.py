@@ -10,13 +10,12 @@ from zoo.converters.spelling import usual_spellings
 from zoo.converters.split_names import split_named
 from zoo.converters.tables import TABLE_NAME
 from zoo.converters.text import files_named
-from zoo.converters.walk import find_videos
 from zoo.errors import ZooError, some
 from zoo.progress import log
 
 
-def list_folders(source: Path) -> Listing:
-    paths = _without_extra_pictures(find_videos(source))
+def list_folders(source: Path, videos: dict[str, Path]) -> Listing:
+    paths = _without_extra_pictures(videos)
     placed = _labels_and_splits({name: name.split("/")[:-1] for name in paths})
     if not placed:
         tables = files_named(source, TABLE_NAME)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CROSS_SUBJECT, CROSS_VIEW, CROSS_SETUP = "cross-subject", "cross-view", "cross-setup"
+
 
 @dataclass(frozen=True)
 class Span:
@@ -27,6 +29,7 @@ class Clip:
     features: tuple[tuple[str, Path], ...] = ()  # each stream's .npy file, in place of a video
     recording: str | None = None  # clips that several cameras took together, from a common start
     view: str | None = None  # which of those cameras
+    unseen_view: bool = False  # it is tested for its camera, apart from its group and recording
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,8 @@ class Listing:
     absent: tuple[str, ...]  # listed, but not found
     timed: bool = False  # the labels are spans, and the first class is the background
     official: bool = False  # the labels are published ones, whose faults are not the user's to mend
+    protocol: str | None = None  # how data with views is split
+
+    @property
+    def labelled(self) -> bool:
+        return any(self.classes)

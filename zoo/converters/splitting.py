@@ -18,13 +18,13 @@ def assign_splits(clips: Iterable[Clip], seed: int = 0) -> list[Clip]:
 
     Given splits are kept, except that missing validation data is cut from the training data. The result
     depends only on the seed and on the clips' names, labels, groups and splits. Timed clips count under each
-    class of their spans, and a few of them may all stay in training.
+    class of their spans, and a few of them may all stay in training. Unlabelled clips all do.
     """
     clips = list(clips)
     sides = _sides_of_groups(clips)
     given = any(clip.split for clip in clips)
     splits = [clip.split or sides.get(clip.group, "train") for clip in clips]
-    if "validation" not in splits:
+    if "validation" not in splits and any(clip.label or clip.spans for clip in clips):
         pool = _Pool((clip for clip, split in zip(clips, splits, strict=True) if split == "train"), seed)
         held_out = pool.hold_out(["validation"] if given else ["validation", "test"])
         if any(clip.spans for clip in clips):
@@ -51,7 +51,7 @@ def _sides_of_groups(clips: list[Clip]) -> dict[str | None, str]:
     """Where the given splits put each group. A group on two sides counts as held out."""
     sides = defaultdict(set)
     for clip in clips:
-        if clip.group and clip.split:
+        if clip.group and clip.split and not clip.unseen_view:
             sides[clip.group].add(clip.split)
     if leaking := sorted(group for group, splits in sides.items() if len(splits) > 1):
         log.warning(

@@ -39,6 +39,7 @@ class Conversion:
             seed,
             listing.classes,
             [(clip.name, _labels(clip), clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
+            *_views(listing),
         )
         self._reusable = self._earlier()
         if not self._reusable:
@@ -53,6 +54,10 @@ class Conversion:
     @property
     def timed(self) -> bool:
         return self.listing.timed
+
+    @property
+    def labelled(self) -> bool:
+        return self.listing.labelled
 
     @property
     def features(self) -> dict[str, int]:
@@ -164,6 +169,7 @@ class Conversion:
                 "format_version": manifest.FORMAT_VERSION,
                 "classes": classes,
                 "timed": self.timed,
+                "protocol": self.listing.protocol,
                 "features": self.features,
                 "splits": collections.Counter(entry["split"] for entry in index),
                 "shards": {name: (draft / name).stat().st_size for name in shards},
@@ -177,6 +183,11 @@ class Conversion:
 
 def _labels(clip: Clip) -> str | list[tuple]:
     return clip.label or [(span.label, span.start, span.end) for span in clip.spans]
+
+
+def _views(listing: Listing) -> list:
+    views = [(clip.recording, clip.view) for clip in listing.clips if clip.recording]
+    return [listing.protocol, views] if views else []
 
 
 def _stamp(clip: Clip) -> str:

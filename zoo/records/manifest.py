@@ -61,6 +61,8 @@ class Records:
     Attributes:
         options, flow: how frames were stored, and with which kind of optical flow.
         timed: the labels are spans, and the first class is the background.
+        labelled: there are labels at all; without them, the one class is the empty name.
+        protocol: how data with views was split; under `cross-view`, test recordings are in training too.
         features: each stream's size, where ready-made features stand in for frames.
 
     >>> records = zoo.Records("tfrecords/gym")
@@ -79,6 +81,8 @@ class Records:
         self.options: dict[str, Any] = self.manifest["options"]
         self.flow: str | None = self.options.get("flow")
         self.timed: bool = self.manifest.get("timed", False)
+        self.labelled = any(self.classes)
+        self.protocol: str | None = self.manifest.get("protocol")
         self.features: dict[str, int] = self.manifest.get("features", {})
         for name, size in self.manifest["shards"].items():
             shard = self.path / name

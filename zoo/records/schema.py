@@ -35,6 +35,10 @@ def label_context(label: str, classes: Sequence[str]) -> dict[str, list]:
     return {"clip/label/index": [classes.index(label)], "clip/label/text": [label]}
 
 
+def view_context(recording: str | None, view: str | None) -> dict[str, list]:
+    return {"clip/recording": [recording], "clip/view": [view]} if recording and view else {}
+
+
 def span_context(spans: Sequence[Span], classes: Sequence[str]) -> dict[str, list]:
     return {
         "segment/start/timestamp": [microseconds(span.start) for span in spans],

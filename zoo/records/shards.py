@@ -85,4 +85,5 @@ def _records(
         else:
             start, end = run.times[0] / 1e6, following.times[0] / 1e6 if following else math.inf
             labels = schema.span_context([s for s in clip.spans if s.start < end and s.end > start], classes)
+        labels |= schema.view_context(clip.recording, clip.view)
         yield run, schema.encode(run, labels, name=clip.name, part=part, size=source.size)

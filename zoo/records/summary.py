@@ -3,36 +3,51 @@
 import collections
 from typing import Any
 
+from natsort import natsorted
+
+from zoo.converters.listing import CROSS_VIEW
 from zoo.records.manifest import Records, StoredClip
 
 
 def summarise(records: Records) -> dict[str, Any]:
     counts = collections.Counter((label, clip.split) for clip in records.index for label in clip.labels)
-    names = records.classes[records.timed :]  # the background has no spans
+    names = records.classes[records.timed :] if records.labelled else ()  # the background has no spans
     classes = {name: {split: counts[name, split] for split in records.splits} for name in names}
     sizes = [sum(splits.values()) for splits in classes.values()]
+    views = collections.Counter((clip.view, clip.split) for clip in records.index if clip.view)
+    recordings = collections.Counter(clip.recording for clip in records.index if clip.recording)
     return {
         "videos": len(records.index),
         "frames": sum(clip.frames for clip in records.index),
         "seconds": sum(clip.duration for clip in records.index),
         "bytes": sum(records.manifest["shards"].values()),
         "timed": records.timed,
+        "labelled": records.labelled,
+        "protocol": records.protocol,
+        "recordings": len(recordings),
+        "lone_views": sum(count == 1 for count in recordings.values()),
+        "views": {
+            view: {split: views[view, split] for split in records.splits} for view, _ in natsorted(views)
+        },
         "flow": records.flow,
         "features": records.features,
         "splits": records.splits,
         "classes": classes,
-        "imbalance": max(sizes) / min(sizes),
-        "leaks": leaks(records.index),
+        "imbalance": max(sizes) / min(sizes) if sizes else None,
+        "leaks": leaks(records.index, records.protocol == CROSS_VIEW),
         "absent": records.manifest["absent"],
         "unreadable": list(records.manifest["unreadable"]),
     }
 
 
-def leaks(clips: list[StoredClip]) -> list[dict[str, Any]]:
-    """Groups, and videos with identical frames, that lie in more than one split."""
+def leaks(clips: list[StoredClip], cross_view: bool = False) -> list[dict[str, Any]]:
+    """Groups, and videos with identical frames, that lie in more than one split.
+
+    Under `cross_view`, the test clips are meant to share their groups with the rest.
+    """
     alike = collections.defaultdict(list)
     for clip in clips:
-        if clip.group:
+        if clip.group and not (cross_view and clip.split == "test"):
             alike[f"group {clip.group}", ""].append(clip)
     for clip in clips:
         alike["identical videos", clip.digest].append(clip)

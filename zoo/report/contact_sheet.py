@@ -1,4 +1,4 @@
-"""A picture of records: a row for each class, with a few moments of a few clips or spans."""
+"""A picture of records: a row for each class or camera, with a few moments of a few clips or spans."""
 
 import collections
 import dataclasses
@@ -28,10 +28,12 @@ def write_contact_sheet(records: Records, path: Path) -> Path:
     for clip in records.index:
         for span in clip.spans if records.timed else [Span(clip.label, 0, clip.duration)]:
             view = centre_view(TILES, span.end - span.start, clip.height, clip.width)
-            by_class[span.label].append((clip, dataclasses.replace(view, times=view.times + span.start)))
+            row_name = span.label if records.labelled else clip.view or "unlabelled"
+            by_class[row_name].append((clip, dataclasses.replace(view, times=view.times + span.start)))
+    names = [name for name in records.classes if name in by_class] if records.labelled else list(by_class)
     places = [
         (row, column, name, look)
-        for row, name in enumerate(_spread([name for name in records.classes if name in by_class], MOST_ROWS))
+        for row, name in enumerate(_spread(names, MOST_ROWS))
         for column, look in enumerate(_spread(by_class[name], CLIPS_IN_A_ROW))
     ]
     height, width = TILES.size[0] + CAPTION, TILES.size[1] * TILES.frames + GAP
