@@ -73,7 +73,7 @@ class Contrastive(keras.losses.Loss):
         if not (isinstance(margin, numbers.Real) and 0 < float(margin) < math.inf):
             raise ZooError(f"margin is {margin!r}, but it must be above 0. Embeddings are at most 2 apart.")
         super().__init__(**kwargs)
-        self.margin = float(margin)
+        self.margin: float = float(margin)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "margin": self.margin}
