@@ -2,21 +2,38 @@ from typing import Any
 
 import zoo
 from zoo.cli import output, shared
-from zoo.cli.command import Command
+from zoo.cli.command import Command, Flags
+
+_CAMERAS: Flags = {
+    "duration": (float, "the seconds to record from cameras"),
+    "clip_seconds": (float, "the length of each recorded clip (3)"),
+}
 
 
-def convert(flags: dict[str, Any], source: str, out: str) -> None:
-    """Write labelled videos as records. Running it again resumes, or reuses what is unchanged."""
+def convert(flags: dict[str, Any], source: str, out: str, *more: str) -> None:
+    """Write videos as records. Running it again resumes, or reuses what is unchanged.
+
+    From cameras, it first records synchronised, unlabelled clips into OUT-footage. Ctrl-C ends the
+    recording early, and running it again adds to the footage.
+    """
+    *sources, target = [source, out, *more]
     shared.start_tensorflow()
     as_json = flags.pop("json", False)
-    records = zoo.convert(source, out, **flags)
+    records = zoo.convert(sources if more else source, target, **flags)
     if as_json:
         output.print_json(
             {"records": str(records.path), "classes": records.classes, "splits": records.splits}
         )
     else:
         counts = ", ".join(f"{count} {split}" for split, count in records.splits.items())
-        print(f"{records.path}: {len(records.classes)} classes; {counts}")
+        labels = f"{len(records.classes)} classes" if records.classes else "no labels"
+        print(f"{records.path}: {labels}; {counts}")
 
 
-command = Command("zoo convert SOURCE OUT [--annotations PATH]", convert, shared.SOURCE, shared.JSON)
+command = Command(
+    "zoo convert SOURCE OUT [--annotations PATH]\n       zoo convert CAMERA... OUT --duration SECONDS",
+    convert,
+    shared.SOURCE,
+    _CAMERAS,
+    shared.JSON,
+)
