@@ -63,12 +63,12 @@ def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listin
         Clip(
             finder.paths[name],
             name,
-            agreed(name, entries, "label", timed) or "",
-            agreed(name, entries, "split", timed),
-            agreed(name, entries, "group", timed) or group_in_name(name),
-            in_order(span for entry in entries for span in entry.spans),
             recording=agreed(name, entries, "recording", timed),
             view=agreed(name, entries, "view", timed),
+            label=agreed(name, entries, "label", timed) or "",
+            split=agreed(name, entries, "split", timed),
+            group=agreed(name, entries, "group", timed) or group_in_name(name),
+            spans=in_order(span for entry in entries for span in entry.spans),
         )
         for name, entries in sorted(present.items())
     )

@@ -12,9 +12,11 @@ from zoo.progress import log
 
 def locate_views(annotations: Annotations, finder: VideoFinder, format: str, cross_view: bool) -> Listing:
     """Find each view, and give it its recording's label, group and split."""
+    tested = {entry.view for entry in annotations.entries if cross_view and entry.split == "test"}
     recordings = defaultdict(list)
     for entry in annotations.entries:
-        recordings[f"Recording {entry.recording!r}"].append(entry)
+        placed = replace(entry, split="test") if entry.view in tested and not entry.split else entry
+        recordings[f"Recording {entry.recording!r}"].append(placed)
     entries = [entry for name, views in recordings.items() for entry in _settled(name, views, cross_view)]
     if any(entry.label for entry in entries):
         entries = _labelled(entries)
