@@ -6,26 +6,23 @@ import sys
 
 import pytest
 
-import zoo
 from tests import stand_ins
 from tests.clips import write_video
-from zoo.cli import event_formats, shared
+from zoo.cli import event_formats, loading
 from zoo.cli.main import run
 from zoo.inference.events import Event
 
 WITH_STAND_IN = """
-import zoo
 from tests import stand_ins
-from zoo.cli import main, shared
-zoo.load, shared.start_tensorflow = lambda *_: stand_ins.timed(), lambda: None
+from zoo.cli import loading, main
+loading.open_model = lambda *_: stand_ins.timed()
 main.main()
 """
 
 
 @pytest.fixture
 def stream(monkeypatch, capsys, tmp_path):
-    monkeypatch.setitem(vars(zoo), "load", lambda *_: stand_ins.timed())
-    monkeypatch.setattr(shared, "start_tensorflow", lambda: None)
+    monkeypatch.setattr(loading, "open_model", lambda *_: stand_ins.timed())
     monkeypatch.chdir(tmp_path)
     write_video("door.mp4", stand_ins.lit(5, (2, 4)), 20)
     return lambda *arguments: (run(["stream", "--model", "any", *arguments]), *capsys.readouterr())
@@ -41,6 +38,28 @@ def test_text_and_json(stream):
         {"type": "start", "end": None, **common},
         {"type": "end", "end": 4, **common},
     ]
+
+
+def test_a_summary_follows_the_events(stream):
+    assert stream("door.mp4", "--summary")[1].splitlines()[2:] == [
+        "door.mp4: watched for 5.00 s",
+        "  light                2.00 s   40.0%  1 event",
+        "  (no behaviour)       3.00 s   60.0%",
+    ]
+    status, out, _ = stream("absent.mp4", "door.mp4", "--summary", "--json")
+    assert status == 1 and json.loads(out.splitlines()[-1]) == {
+        **{"type": "summary", "source": "door.mp4", "watched": 5, "idle": 3, "offline": 0},
+        "behaviours": [{"label": "light", "seconds": 2, "share": 0.4, "events": 1}],
+    }
+
+
+@pytest.mark.parametrize("kind", ["csv", "vtt"])
+def test_a_summary_stays_out_of_tables_and_subtitles(stream, tmp_path, kind):
+    plain = stream("door.mp4", "--format", kind)[1]
+    _, out, err = stream("door.mp4", "--format", kind, "--summary")
+    assert out == plain and "watched for 5.00 s" in err
+    assert stream("door.mp4", "--output", f"a.{kind}", "--summary")[1] == err
+    assert (tmp_path / f"a.{kind}").read_text() == plain
 
 
 def test_the_extension_picks_the_format(stream, tmp_path):
@@ -97,12 +116,13 @@ def test_labels_stay_text_and_cues_are_in_order():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_open_events(tmp_path, pytestconfig, number):
     path = write_video(tmp_path / "a.mkv", stand_ins.lit(0.1, (0, 1)), times=[0, 200_000])
-    arguments = [sys.executable, "-c", WITH_STAND_IN, "stream", path, "--model", "any", "--json"]
+    arguments = [sys.executable, "-c", WITH_STAND_IN, "stream", path, "--model", "any", "--json", "--summary"]
     with subprocess.Popen(arguments, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE) as process:
         assert json.loads(process.stdout.readline())["type"] == "start"
         process.send_signal(number)
-        (last,) = map(json.loads, process.stdout)
+        last, summary = map(json.loads, process.stdout)
     assert last["type"] == "end" and last["end"] < 200_000 and process.returncode == 128 + number
+    assert summary["type"] == "summary" and summary["watched"] == last["end"]
 
 
 def test_help_and_the_predictor_do_not_import_tensorflow():

@@ -16,6 +16,8 @@ MAX_RATE = 30.0
 CHUNK_SECONDS = 0.25
 BACKGROUND = "background"
 STATE = "state"
+# The person crops that are not a fixed region.
+MOTION, BOXES = "motion", "boxes"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class InputSpec:
         max_rate: faster video is first thinned to this many frames a second, as it is in records.
         flow: the kind of optical flow that takes the place of RGB.
         stack: how many successive flow fields, of two channels each, are centred on each moment.
+        person: frames are first cropped to the person: by `motion`, by a table of `boxes`, or to `X,Y,W,H`.
     """
 
     frames: int
@@ -43,6 +46,7 @@ class InputSpec:
     max_rate: float = MAX_RATE
     flow: str | None = None
     stack: int = 1
+    person: str | None = None
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -104,6 +108,10 @@ class ModelCard:
     @property
     def flow(self) -> str | None:
         return next((spec.flow for spec in self.inputs.values() if spec.flow), None)
+
+    @property
+    def person(self) -> str | None:
+        return self.spec.person if self.inputs else None
 
     def label_numbers(self, labels: Sequence[str]) -> list[int]:
         """Match labels to this model's classes by name."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from zoo.inference.events import Event
+from zoo.inference.summary import Behaviour, Summary
 
 
 def text(events: Iterable[Event]) -> Iterator[str]:
@@ -51,6 +52,25 @@ def subtitles(events: Iterable[Event]) -> Iterator[str]:
             yield f"\n{_clock(start)} --> {_clock(ends.pop((label, start)))}\n{words}\n"
 
 
+def summary_text(summary: Summary) -> str:
+    rows = [
+        (each.label, each.seconds, f"{each.share:6.1%}  {each.events} event{'s' * (each.events != 1)}")
+        for each in summary.behaviours
+    ]
+    rows.append(("(no behaviour)", summary.idle, f"{summary.idle / (summary.watched or 1):6.1%}"))
+    if summary.offline:
+        rows.append(("(offline)", summary.offline, ""))
+    width = max(len(name) for name, *_ in rows)
+    lines = [f"  {name:{width}}  {seconds:9.2f} s  {rest}".rstrip() for name, seconds, rest in rows]
+    return "\n".join([f"{summary.source}: watched for {summary.watched:.2f} s", *lines, ""])
+
+
+def summary_json(summary: Summary) -> str:
+    return json.dumps({**_fields(summary), "behaviours": list(map(_fields, summary.behaviours))}) + "\n"
+
+
+# The other formats have no place for a summary.
+SUMMARIES: dict[str, Callable[[Summary], str]] = {"text": summary_text, "json": summary_json}
 FORMATS: dict[str, Callable[[Iterable[Event]], Iterator[str]]] = {
     "text": text,
     "json": json_lines,
@@ -60,7 +80,7 @@ FORMATS: dict[str, Callable[[Iterable[Event]], Iterator[str]]] = {
 EXTENSIONS = {".txt": "text", ".json": "json", ".jsonl": "json", ".csv": "csv", ".vtt": "vtt"}
 
 
-def _fields(event: Event) -> dict[str, Any]:
+def _fields(event: Event | Summary | Behaviour) -> dict[str, Any]:
     return {
         name: round(each, 4) if isinstance(each, float) else each for name, each in event._asdict().items()
     }

@@ -13,6 +13,7 @@ from zoo.errors import ZooError
 
 JSON: Flags = {"json": (bool, "print JSON, one object a line")}
 PRECISION: Flags = {"precision": (str, "auto (bfloat16 where the CPU has it), float32 or bfloat16")}
+BOXES: Flags = {"boxes": (str, "a table of the person's boxes, for a model that was trained with one")}
 PLUGIN: Flags = {"plugin": (list, "a Python file that adds architectures; may be repeated")}
 SOURCE: Flags = {
     "annotations": (str, "a table of clips or of timed spans, or a dataset's official lists"),
@@ -25,6 +26,10 @@ SOURCE: Flags = {
     "max_rate": (float, "store at most this many frames a second (30)"),
     "quality": (int, "the JPEG quality of stored frames (90)"),
     "flow": (str, "store optical flow: dis, tvl1 or none (dis for timed labels, or if the model takes flow)"),
+    "person": (
+        str,
+        "crop to the person: motion, a region as X,Y,W,H (pixels or shares), or a table of boxes",
+    ),
 }
 
 

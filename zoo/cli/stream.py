@@ -8,12 +8,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import zoo
 from zoo import storage
-from zoo.cli import shared
+from zoo.cli import loading, shared
 from zoo.cli.command import Command
-from zoo.cli.event_formats import EXTENSIONS, FORMATS
+from zoo.cli.event_formats import EXTENSIONS, FORMATS, SUMMARIES, summary_text
 from zoo.errors import ZooError, unknown
+from zoo.inference.events import Event
+from zoo.inference.summary import Summary
 from zoo.video import is_image_file, is_video_file
 from zoo.video.address import live_address
 
@@ -28,13 +29,16 @@ def stream(flags: dict[str, Any], source: str, *more: str) -> None:
         raise ZooError("Name the model with --model. `zoo registry list` shows those that you have.")
     sources = (source, *more)
     files = [each for each in sources if live_address(each) is None]
-    target = _target(flags["output"], files) if "output" in flags else None
+    target = _target(flags["output"], [*files, flags.get("boxes", "")]) if "output" in flags else None
     kind = _format(flags, target)
     if kind == "vtt" and more:
         raise ZooError("WebVTT describes one video. Give one source, or use --format csv.")
-    shared.start_tensorflow()
-    predictor = zoo.load(flags["model"], flags.get("precision", "auto"))
-    options = {name: flags[name] for name in ("threshold", "duration", "timeout") if name in flags}
+    predictor = loading.open_model(flags["model"], flags.get("precision", "auto"))
+    options = {
+        name: flags[name]
+        for name in ("threshold", "duration", "timeout", "boxes", "summary")
+        if name in flags
+    }
     patience = {name: flags[name] for name in ("confirm", "release") if name in flags}
     rule = dataclasses.replace(predictor.card.events, **patience)
     with (
@@ -45,14 +49,39 @@ def stream(flags: dict[str, Any], source: str, *more: str) -> None:
     ):
         # A source that cannot be read fails here, before an earlier output is overwritten.
         first = list(islice(events, 1))
-        _write(FORMATS[kind](chain(first, events)), target)
+        _write(_lines(chain(first, events), kind, target), target)
+
+
+def _lines(items: Iterable[Event | Summary], kind: str, target: Path | None) -> Iterator[str]:
+    def events() -> Iterator[Event]:
+        for item in items:
+            if isinstance(item, Summary):
+                summaries.append(item)
+            else:
+                yield item
+
+    summaries: list[Summary] = []
+    failure = None
+    try:
+        yield from FORMATS[kind](events())
+    except ZooError as error:  # One source's error leaves the others' summaries to be given.
+        failure = error
+    for summary in summaries:
+        if kind in SUMMARIES:
+            yield SUMMARIES[kind](summary)
+        else:
+            print(summary_text(summary), end="", file=sys.stdout if target else sys.stderr, flush=True)
+    if failure:
+        raise failure
 
 
 def _target(output: str, files: Sequence[str]) -> Path:
     target = storage.local_path(output)
     is_source = target.exists() and any(Path(each).exists() and target.samefile(each) for each in files)
     if is_source or is_video_file(target) or is_image_file(target):
-        raise ZooError(f"--output {output} names a video or a picture. Name a file such as events.csv.")
+        raise ZooError(
+            f"--output {output} names a video, a picture or an input. Name a file such as events.csv."
+        )
     if target.is_dir() or not target.parent.is_dir():
         raise ZooError(f"Cannot write {output}. Give --output the name of a file in a folder that exists.")
     return target
@@ -107,7 +136,7 @@ command = Command(
     "zoo stream SOURCE... --model M",
     stream,
     {
-        "model": (str, "a name, NAME:VERSION, a version's path, or a pretrained model such as i3d"),
+        "model": (str, "a name, NAME:VERSION, a version's path, a .tflite file, or a pretrained model (i3d)"),
         "threshold": (float, "the probability at which an event starts (the model's own)"),
         "confirm": (int, "for how many steps in a row it must be reached (the model's own)"),
         "release": (int, "after how many low steps in a row an event ends (the model's own)"),
@@ -116,6 +145,7 @@ command = Command(
         "timeout": (float, "the seconds of silence after which a camera is offline (5)"),
         "format": (str, f"{', '.join(FORMATS)} (by the output's extension, else text)"),
         "output": (str, "write to this file, and not to standard output"),
+        "summary": (bool, "at the end, give each source's time in each behaviour"),
     },
-    *(shared.PRECISION, shared.JSON),
+    *(shared.BOXES, shared.PRECISION, shared.JSON),
 )

@@ -6,16 +6,17 @@ import os
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
-from zoo import registry, storage, video
+from zoo import hardware, registry, storage, video
 from zoo.card import EventRule, ModelCard
 from zoo.errors import ZooError, redact
 from zoo.inference import scoring, streaming
+from zoo.inference.cropping import Table, open_table, person_in
 from zoo.inference.engine import Arrays, Engine, batch_of_one, probabilities
-from zoo.inference.events import Event, Step
+from zoo.inference.events import Step
 from zoo.video import sampler, views
 from zoo.video.reading import Playback
 
@@ -25,11 +26,30 @@ class Prediction(NamedTuple):
     score: float
 
 
+class Attention(NamedTuple):
+    """The second of a frame that the model saw, and its share of the decision."""
+
+    time: float
+    weight: float
+
+
+class Explanation(NamedTuple):
+    predictions: list[Prediction]
+    attention: list[Attention]
+
+
+class _Clip(NamedTuple):
+    inputs: Arrays
+    times: np.ndarray
+
+
 class Predictor:
     """A card joined to an engine, which runs the network.
 
     >>> zoo.load("gym").predict("clip.mp4", top_k=2)
     [Prediction(label='squat', score=0.93), Prediction(label='lunge', score=0.05)]
+
+    Videos are cropped to the person as in training. If that was by a table, give these videos' as `boxes`.
     """
 
     def __init__(self, card: ModelCard, engine: Engine, version: registry.Version | None = None) -> None:
@@ -39,58 +59,101 @@ class Predictor:
     def classes(self) -> tuple[str, ...]:
         return self.card.classes
 
-    def predict(self, source: storage.PathLike, top_k: int = 5) -> list[Prediction]:
+    @overload
+    def predict(
+        self,
+        source: storage.PathLike,
+        top_k: int = 5,
+        *,
+        attention: Literal[False] = False,
+        boxes: Table = None,
+    ) -> list[Prediction]: ...
+
+    @overload
+    def predict(
+        self, source: storage.PathLike, top_k: int = 5, *, attention: Literal[True], boxes: Table = None
+    ) -> Explanation: ...
+
+    def predict(
+        self, source: storage.PathLike, top_k: int = 5, *, attention: bool = False, boxes: Table = None
+    ) -> list[Prediction] | Explanation:
         """The likeliest labels of a video file or a folder of frames, best first.
 
         A timed model gives the mean of its chunks' probabilities.
+
+        >>> predictions, attention = zoo.load("office").predict("clip.mp4", attention=True)
         """
-        _check_top_k(top_k)
+        self._check(top_k, attention)
         if self.card.task != "timed":
-            return self._rank(self._classify(self.read(source)), top_k)
+            return self._label(self._read(source, boxes), top_k, attention)
         total, count = np.zeros(len(self.classes)), 0
-        for step in self.scores(source):
+        for step in self.scores(source, boxes=boxes):
             total += step.probabilities
             count += 1
         return self._rank(total / count, top_k)
 
     def predict_many(
-        self, sources: Iterable[storage.PathLike], top_k: int = 5
-    ) -> Iterator[list[Prediction] | ZooError]:
+        self,
+        sources: Iterable[storage.PathLike],
+        top_k: int = 5,
+        *,
+        attention: bool = False,
+        boxes: Table = None,
+    ) -> Iterator[list[Prediction] | Explanation | ZooError]:
         """Like `predict` for each, but decoding ahead. A video that cannot be read gives its error."""
 
-        def finish(reading: Future[Arrays]) -> list[Prediction] | ZooError:
+        def finish(reading: Future[_Clip]) -> list[Prediction] | Explanation | ZooError:
             error = reading.exception()
             if isinstance(error, ZooError):
                 return error
-            return self._rank(self._classify(reading.result()), top_k)
+            return self._label(reading.result(), top_k, attention)
 
-        if isinstance(sources, str):
-            raise ZooError(f"predict_many takes a list of videos. For just {redact(sources)}, use predict.")
-        _check_top_k(top_k)
+        _check_several("predict_many", sources)
+        self._check(top_k, attention)
+        table = open_table(self.card, boxes)
         if self.card.task == "timed":
             for source in sources:
                 try:
-                    yield self.predict(source, top_k)
+                    yield self.predict(source, top_k, boxes=table)
                 except ZooError as error:
                     yield error
             return
         with ThreadPoolExecutor(1) as reader:
             previous = None
             for source in sources:
-                reading = reader.submit(self.read, source)
+                reading = reader.submit(self._read, source, table)
                 if previous:
                     yield finish(previous)
                 previous = reading
             if previous:
                 yield finish(previous)
 
-    def scores(self, source: storage.PathLike) -> Generator[Step, None, None]:
+    def predict_views(
+        self, sources: Iterable[storage.PathLike], top_k: int = 5, *, boxes: Table = None
+    ) -> list[Prediction]:
+        """One action's labels from several cameras' videos of it: the mean of their probabilities.
+
+        >>> zoo.load("lab").predict_views(["front.mp4", "side.mp4"])
+        """
+        _check_several("predict_views", sources)
+        self._check(top_k)
+        if self.card.task == "timed":
+            raise ZooError("Views are fused by clip models, and this one is timed. Predict each video alone.")
+        if not (sources := list(sources)):
+            raise ZooError("predict_views got no video. Give one for each camera.")
+        table = open_table(self.card, boxes)
+        with ThreadPoolExecutor(hardware.cores()) as readers:
+            clips = readers.map(lambda source: self.read(source, boxes=table), sources)
+            scores = [probabilities(self.engine(batch_of_one(clip))["logits"][0]) for clip in clips]
+        return self._rank(np.mean(scores, axis=0), top_k)
+
+    def scores(self, source: storage.PathLike, *, boxes: Table = None) -> Generator[Step, None, None]:
         """Each class's probability for each chunk of a file, or for each window if this is a clip model.
 
         >>> np.stack([step.probabilities for step in zoo.load("door").scores("monday.mp4")])
         """
         _check_path(source)
-        return scoring.score_file(self.card, self.engine, source)
+        return scoring.score_file(self.card, self.engine, source, boxes=open_table(self.card, boxes))
 
     def stream(
         self,
@@ -102,7 +165,9 @@ class Predictor:
         duration: float = math.inf,
         timeout: float = 5.0,
         stop: threading.Event | None = None,
-    ) -> Generator[Event, None, None]:
+        boxes: Table = None,
+        summary: bool = False,
+    ) -> streaming.Events:
         """The events in files, folders of frames, webcams and cameras' URLs, as they are found.
 
         >>> for event in zoo.load("door").stream(["rtsp://camera/1", 0]):
@@ -117,6 +182,7 @@ class Predictor:
             duration: read only this many seconds of each source.
             timeout: the seconds of silence after which a camera is offline.
             stop: set it, from any thread, to end the open events and then the stream.
+            summary: after the last event, give each source's `Summary`, whose `type` is `summary`.
         """
         rule = rule or self.card.events
         if threshold is not None:
@@ -124,27 +190,49 @@ class Predictor:
                 raise ZooError(f"threshold is {threshold}, but it must be above 0 and at most 1.")
             ratio = rule.end / rule.start if rule.start else 1
             rule = dataclasses.replace(rule, start=threshold, end=threshold * ratio)
-        watcher = streaming.Watcher(self.card, self.engine, rule, labels, duration, timeout)
+        watcher = streaming.Watcher(self.card, self.engine, rule, labels, duration, timeout, boxes, summary)
         return watcher.watch(sources, stop)
 
-    def read(self, source: storage.PathLike) -> Arrays:
+    def read(self, source: storage.PathLike, *, boxes: Table = None) -> Arrays:
         """Each input that a clip model sees of a video."""
-        _check_path(source)
-        spec = self.card.spec
-        if self.card.flow:
-            times = views.sample_times(spec, video.probe(source).duration)
-            cutter = sampler.Sampler(self.card.inputs, times.tolist())
-            arriving = Playback(source, spec.short_side, spec.max_rate)
-            return sampler.stack(
-                [*(each for frame in arriving for each in cutter.push(*frame)), *cutter.finish()]
-            )
-        frames = video.sample(
-            source, lambda duration: views.sample_times(spec, duration), short_side=spec.short_side
-        )
-        return {name: views.crop_centre(frames, each) for name, each in self.card.inputs.items()}
+        return self._read(source, boxes).inputs
 
-    def _classify(self, clip: Arrays) -> np.ndarray:
-        return probabilities(self.engine(batch_of_one(clip))["logits"][0])
+    def _read(self, source: storage.PathLike, boxes: Table) -> _Clip:
+        _check_path(source)
+        spec, person = self.card.spec, person_in(self.card, source, boxes)
+        times = np.empty(0)
+
+        def choose_times(duration: float) -> np.ndarray:
+            nonlocal times
+            times = np.minimum(wanted := views.sample_times(spec, duration), duration)
+            return wanted
+
+        if self.card.flow or person:  # both depend on earlier frames
+            cutter = sampler.Sampler(self.card.inputs, choose_times(video.probe(source).duration).tolist())
+            arriving = Playback(source, spec.short_side, spec.max_rate, person=person)
+            moments = [*(each for frame in arriving for each in cutter.push(*frame)), *cutter.finish()]
+            return _Clip(sampler.stack(moments), times)
+        frames = video.sample(source, choose_times, short_side=spec.short_side)
+        return _Clip(
+            {name: views.crop_centre(frames, each) for name, each in self.card.inputs.items()}, times
+        )
+
+    def _label(self, clip: _Clip, top_k: int, attention: bool) -> list[Prediction] | Explanation:
+        outputs = self.engine(batch_of_one(clip.inputs))
+        predictions = self._rank(probabilities(outputs["logits"][0]), top_k)
+        if not attention:
+            return predictions
+        weights = zip(clip.times, outputs["attention"][0], strict=True)
+        return Explanation(predictions, [Attention(float(time), float(weight)) for time, weight in weights])
+
+    def _check(self, top_k: int, attention: bool = False) -> None:
+        if top_k < 1:
+            raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
+        if attention and ("attention" not in self.card.extras or self.card.task == "timed"):
+            raise ZooError(
+                f"This {self.card.architecture} has no attention weights. Leave out --attention, or use a "
+                "model that has them, such as resnet-lstm-attention."
+            )
 
     def _rank(self, scores: np.ndarray, top_k: int) -> list[Prediction]:
         return [
@@ -157,6 +245,6 @@ def _check_path(source: object) -> None:
         raise ZooError(f"Got a {type(source).__name__} for a video's path. For several, use predict_many.")
 
 
-def _check_top_k(top_k: int) -> None:
-    if top_k < 1:
-        raise ZooError(f"top_k is {top_k}, but it must be 1 or more.")
+def _check_several(method: str, sources: object) -> None:
+    if isinstance(sources, str | os.PathLike):
+        raise ZooError(f"{method} takes a list of videos. For just {redact(sources)}, use predict.")

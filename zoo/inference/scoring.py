@@ -11,6 +11,7 @@ import numpy as np
 
 from zoo import storage
 from zoo.card import ModelCard
+from zoo.inference.cropping import Table, person_in
 from zoo.inference.engine import Engine
 from zoo.inference.events import Step
 from zoo.inference.scorers import CHUNKS_PER_CALL, scorer_for
@@ -23,11 +24,12 @@ _LONGEST_HOLD = 0.3  # seconds that a live step waits for others to share its ca
 
 
 def score_file(
-    card: ModelCard, engine: Engine, source: storage.PathLike, limit: float = math.inf
+    card: ModelCard, engine: Engine, source: storage.PathLike, limit: float = math.inf, boxes: Table = None
 ) -> Generator[Step, None, None]:
     """Steps that tile a file, or its first `limit` seconds. A second thread prepares the moments."""
     scorer = scorer_for(card, engine)
-    playback = Playback(source, card.spec.short_side, card.spec.max_rate, limit=limit)
+    person = person_in(card, source, boxes)
+    playback = Playback(source, card.spec.short_side, card.spec.max_rate, limit=limit, person=person)
     sampler = Sampler(card.inputs, scorer.begin())
 
     def cut(stop: threading.Event) -> Generator[Moment, None, None]:

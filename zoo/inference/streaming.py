@@ -10,18 +10,20 @@ from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 
-from zoo.card import EventRule, ModelCard
+from zoo.card import BOXES, EventRule, ModelCard
 from zoo.errors import ZooError, some, unknown
 from zoo.inference import scoring
+from zoo.inference.cropping import Table, open_table
 from zoo.inference.engine import Engine
 from zoo.inference.events import Event, EventDetector, Step
+from zoo.inference.summary import Summary, Tally
 from zoo.inference.threads import merge
 from zoo.progress import log
 from zoo.video.address import Address, live_address
 from zoo.video.live import Camera
 
 Source = str | int | os.PathLike[str]
-Events = Generator[Event, None, None]
+Events = Generator[Event | Summary, None, None]
 MOST_CAMERAS = 32
 FILES_AT_ONCE = 3
 OVERLOAD_NOTICE = 30.0  # the least seconds between a source's `overloaded` events
@@ -39,13 +41,15 @@ class Watcher:
         labels: Iterable[str] | None,
         duration: float,
         timeout: float,
+        boxes: Table = None,
+        summary: bool = False,
     ) -> None:
         if not duration > 0:
             raise ZooError(f"duration is {duration}. Give a number of seconds above 0.")
         if not 0 < timeout <= 3600:
             raise ZooError(f"timeout is {timeout}. Give a number of seconds above 0, and at most 3600.")
         self._card, self._spec, self._engine, self._rule = card, card.spec, engine, rule
-        self._duration, self._timeout = duration, timeout
+        self._duration, self._timeout, self._boxes, self._summary = duration, timeout, boxes, summary
         self._background = 0 if card.task == "timed" else None
         actions = self._detector("", rule).classes[self._background is not None :]
         self._labels = set(actions if labels is None else [labels] if isinstance(labels, str) else labels)
@@ -67,6 +71,12 @@ class Watcher:
                 f"There are {len(cameras)} live sources, but one stream takes at most {MOST_CAMERAS}. "
                 "Share them among several processes or machines."
             )
+        if cameras and self._card.person == BOXES:
+            raise ZooError(
+                "This model crops by a table of boxes, which a camera cannot have. "
+                "Give it files, or train it with --person motion or a region."
+            )
+        self._boxes = open_table(self._card, self._boxes)
         return self._run(files, cameras, stop)
 
     def _run(self, files: list[str], cameras: list[Address], stop: threading.Event | None) -> Events:
@@ -87,32 +97,50 @@ class Watcher:
             ([partial(attempt, path) for path in files], FILES_AT_ONCE),
             ([partial(self._camera_events, address) for address in cameras], MOST_CAMERAS),
         ]
-        with closing(merge(pools, _UNREAD_EVENTS, stop)) as events:
-            yield from (event for event in events if event.label is None or event.label in self._labels)
+        summaries = {}
+        with closing(merge(pools, _UNREAD_EVENTS, stop)) as items:
+            for item in items:
+                if isinstance(item, Summary):
+                    summaries[item.source] = item
+                else:
+                    yield item
+        if self._summary:
+            names = [*files, *(address.name for address in cameras)]
+            yield from (summaries[name] for name in names if name in summaries)
         if failed:
             raise ZooError(f"{len(failed)} of the {total} sources could not be read: {some(failed)}.")
 
     def _file_events(self, path: str, ending: threading.Event) -> Events:
-        with closing(scoring.score_file(self._card, self._engine, path, self._duration)) as steps:
+        tally = Tally(path)
+        with closing(
+            scoring.score_file(self._card, self._engine, path, self._duration, self._boxes)
+        ) as steps:
             # A video with too few steps to confirm anything may still show an action.
             first = list(islice(steps, self._rule.confirm))
             detector = self._detector(path, dataclasses.replace(self._rule, confirm=len(first)))
             for step in chain(first, steps):
-                yield from detector.update(step)
+                tally.watch(step)
+                yield from self._announce(detector.update(step), tally)
                 if ending.is_set():
                     break
-        yield from detector.close()
+        yield from self._announce(detector.close(), tally)
+        yield tally.summary()
 
     def _camera_events(self, address: Address, ending: threading.Event) -> Events:
-        camera = Camera(address, self._spec.short_side, self._spec.max_rate, self._timeout)
+        camera = Camera(address, self._spec.short_side, self._spec.max_rate, self._timeout, self._spec.person)
+        tally = Tally(address.name)
         detector, last_notice = self._detector(address.name, self._rule), -math.inf
 
         def timed(events: list[Event]) -> list[Event]:
-            return [each._replace(time=camera.utc(each.end or each.start)) for each in events]
+            return [
+                each._replace(time=camera.utc(each.end or each.start))
+                for each in self._announce(events, tally)
+            ]
 
         with closing(scoring.score_camera(self._card, self._engine, camera, ending, self._duration)) as items:
             for item in items:
                 if isinstance(item, Step):
+                    tally.watch(item)
                     yield from timed(detector.update(item))
                     continue
                 if item.type == "offline":
@@ -123,6 +151,12 @@ class Watcher:
                     last_notice = item.seconds
                 yield from timed([Event(item.type, address.name, None, item.seconds, None, None)])
         yield from timed(detector.close())
+        yield tally.summary(min(camera.seconds(), self._duration - camera.clock.offset))
+
+    def _announce(self, events: list[Event], tally: Tally) -> list[Event]:
+        wanted = [event for event in events if event.label is None or event.label in self._labels]
+        tally.count(wanted)
+        return wanted
 
     def _detector(self, name: str, rule: EventRule) -> EventDetector:
         return EventDetector(self._card.classes, rule, name, self._background)

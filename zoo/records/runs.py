@@ -1,5 +1,6 @@
 """A video or its features, cut into runs that each fit one record."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ import cv2
 import numpy as np
 
 from zoo import video
-from zoo.card import CHUNK_SECONDS, MAX_RATE, SHORT_SIDE
+from zoo.card import BOXES, CHUNK_SECONDS, MAX_RATE, SHORT_SIDE
 from zoo.converters import Clip
+from zoo.converters.boxes import BoxTable, read_boxes
 from zoo.errors import ZooError, require_between
 from zoo.records import schema
 from zoo.records.schema import Run
 from zoo.video import flow as optical
+from zoo.video.person import Person
 
 RECORD_FRAMES = 512
 RECORD_BYTES = 16 << 20
@@ -28,17 +31,38 @@ _FLOW_JPEG = [
 
 @dataclass(frozen=True)
 class StoreOptions:
-    """How frames are stored: the longest short side, the most a second, JPEG quality, and which flow."""
+    """How frames are stored: the longest short side, the most a second, JPEG quality, and which flow.
+
+    Attributes:
+        person: the person crop, as a card names it.
+        boxes, boxes_digest: the path of its table, and a hash of the boxes, which is filled in.
+    """
 
     short_side: int = SHORT_SIDE
     max_rate: float = MAX_RATE
     quality: int = 90
     flow: str | None = None
+    person: str | None = None
+    boxes: str | None = None
+    boxes_digest: str | None = None
 
     def __post_init__(self) -> None:
         require_between(self, short_side=(8, math.inf), max_rate=(0.01, math.inf), quality=(1, 100))
         if self.flow is not None:
             optical.check_kind(self.flow)
+        if self.person == BOXES:
+            object.__setattr__(self, "boxes_digest", self._table.digest)
+
+    def person_in(self, path: Path) -> Person | None:
+        return self._table.of(path) if self.person == BOXES else self.person
+
+    @functools.cached_property
+    def _table(self) -> BoxTable:
+        if self.boxes is None:
+            raise ZooError(
+                "Cropping by boxes needs their table for these videos. Give its path: --person boxes.csv."
+            )
+        return read_boxes(self.boxes)
 
 
 def runs_of(clip: Clip, options: StoreOptions) -> Iterator[Run]:
@@ -63,7 +87,11 @@ def _runs_of_frames(path: Path, options: StoreOptions) -> Iterator[Run]:
     jpegs: dict[str, list[bytes]] = {}
     size, earlier, then = 0, None, 0.0
     for seconds, frame in video.frames(
-        path, short_side=options.short_side, max_rate=options.max_rate, threads=1
+        path,
+        short_side=options.short_side,
+        max_rate=options.max_rate,
+        threads=1,
+        person=options.person_in(path),
     ):
         if len(times) == RECORD_FRAMES or size >= RECORD_BYTES:
             yield Run(times, jpegs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.card import ModelCard
+from zoo.card import BOXES, MOTION, ModelCard
 from zoo.converters import list_clips, list_unlabelled
 from zoo.converters.groups import group_in_name
 from zoo.errors import ZooError, unknown
@@ -14,9 +14,10 @@ from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip, is_records
 from zoo.records.runs import StoreOptions
+from zoo.video.person import describe, region_of
 
 DEFAULT_FLOW = "dis"
-_STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)}
+_STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)} - {"boxes", "boxes_digest"}
 SOURCE_OPTIONS = {"annotations", "format", "fold", "protocol", "hold_out", "split_seed"} | _STORE_OPTIONS
 
 
@@ -36,6 +37,7 @@ def plan_conversion(
     for name in store.keys() - _STORE_OPTIONS:
         raise unknown("option", name, sorted(SOURCE_OPTIONS))
     flow = store.pop("flow", None)
+    store |= person_options(store.pop("person", None))
     options = StoreOptions(**store, flow=None if str(flow).lower() == "none" else str(flow).lower())
     source = storage.local_path(source)
     annotations = None if annotations is None else storage.local_path(annotations)
@@ -45,6 +47,8 @@ def plan_conversion(
     if listing.clips[0].features:
         if options.flow:
             raise ZooError(f"{source} holds features, which have no frames to give flow. Leave out --flow.")
+        if options.person:
+            raise ZooError(f"{source} holds features, which have no frames to crop. Leave out --person.")
     elif listing.timed and flow is None:
         options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
@@ -52,6 +56,22 @@ def plan_conversion(
             source, annotations, fold, protocol, hold_out, split_seed, dataclasses.asdict(options)
         )
     return Conversion(listing, storage.local_path(out), options, split_seed)
+
+
+def person_options(person: storage.PathLike | Sequence[float] | None) -> dict[str, Any]:
+    """The store options for `motion`, a region or a table's path, spelled one way so that they compare."""
+    text = ",".join(map(str, person)) if isinstance(person, list | tuple) else str(person)
+    if text.lower() in ("none", MOTION, BOXES):
+        return {"person": None if text.lower() == "none" else text.lower()}
+    if region := region_of(text):
+        return {"person": ",".join(f"{each:g}" for each in region)}
+    table = storage.local_path(text)
+    if not table.is_file():
+        raise ZooError(
+            f"person is {text!r}, which is not a file. Give {MOTION}, a region as X,Y,W,H, or the path of a "
+            "table of boxes."
+        )
+    return {"person": BOXES, "boxes": str(table)}
 
 
 def records_or_conversion(
@@ -63,6 +83,7 @@ def records_or_conversion(
         if card and card.inputs:
             spec = card.spec
             options = {"short_side": spec.short_side, "max_rate": spec.max_rate, "flow": card.flow, **options}
+            options.setdefault("person", card.person)
         return plan_conversion(data, None, **options)
     for name in options:
         raise ZooError(f"{storage.local_path(data)} holds records, so {name} cannot apply. Convert again.")
@@ -74,6 +95,11 @@ def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip
     source, options = storage.local_path(data), beside.options
     if is_records(source):
         records = Records(source)
+        if (theirs := records.options.get("person")) != options.get("person"):
+            raise ZooError(
+                f"The frames of {source} are {describe(theirs)}, but the labelled ones are "
+                f"{describe(options.get('person'))}. Convert both with the same --person."
+            )
     else:
         out = _in_cache(source, "unlabelled", options)
         records = Conversion(list_unlabelled(source), out, StoreOptions(**options)).run()

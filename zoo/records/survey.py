@@ -33,6 +33,8 @@ def survey(listing: Listing, options: StoreOptions, seed: int) -> Survey:
             info = video.probe(clip.path, short_side=options.short_side)
         except ZooError as error:
             return error
+        if options.person:  # A crop that does not suit the video is an error, and not a reason to skip it.
+            info = video.probe(clip.path, short_side=options.short_side, person=options.person_in(clip.path))
         frames = min(info.frame_count, info.duration * options.max_rate + 1)
         # A first frame is often a black one, so assume at least a bit for each pixel.
         frame_bytes = max(len(to_jpeg(info.first_frame, options.quality)), info.height * info.width // 8)

@@ -3,15 +3,17 @@
 import dataclasses
 import statistics
 
-from zoo.card import BACKGROUND, ModelCard
+from zoo.card import BACKGROUND, BOXES, ModelCard
 from zoo.errors import ZooError
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
+from zoo.video.person import describe
 
 
 def check_data(card: ModelCard, data: Records | Conversion, same_flow: bool = False) -> None:
+    """With `same_flow`, the model is to be scored, so the data must have its kind of flow and its crop."""
     name = card.architecture
     if data.timed and card.task != "timed":
         raise ZooError(
@@ -36,6 +38,14 @@ def check_data(card: ModelCard, data: Records | Conversion, same_flow: bool = Fa
             f"This {name} takes {card.flow} optical flow, but the data has {data.flow or 'none'}. "
             f"Convert the videos with --flow {card.flow}."
         )
+    person = data.options.get("person") if isinstance(data, Records) else data.options.person
+    # Training may teach a crop to a model that has none.
+    if person != card.person and (same_flow or card.person):
+        option = "and a table of their boxes" if card.person == BOXES else card.person or "none"
+        raise ZooError(
+            f"This {name} takes frames {describe(card.person)}, but the data's are {describe(person)}. "
+            f"Convert the videos with --person {option}."
+        )
 
 
 def match_records(model: ActionModel, records: Records) -> None:
@@ -51,6 +61,7 @@ def match_records(model: ActionModel, records: Records) -> None:
         unnamed = (BACKGROUND, *unnamed[1:])
     named = card.classes != unnamed or set(records.classes) <= set(card.classes)
     stored = {option: records.options[option] for option in ("short_side", "max_rate")}
+    stored["person"] = records.options.get("person")
     clips = records.clips("train") or records.index
     model.card = dataclasses.replace(
         card,

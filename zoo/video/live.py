@@ -6,7 +6,6 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +13,9 @@ from zoo.progress import log
 from zoo.video import feeds
 from zoo.video.address import Address
 from zoo.video.backlog import Arrival, Backlog
-from zoo.video.pixels import RgbConverter
-from zoo.video.reading import Picture, Thinner
+from zoo.video.person import Framer
+from zoo.video.pixels import Picture
+from zoo.video.thinning import Thinner
 
 FIRST_RETRY, LONGEST_RETRY = 0.5, 8.0
 _POLL = 0.1
@@ -71,17 +71,23 @@ class Clock:
 class Camera:
     """A thread reads the source without pause, and whoever iterates over `read` decodes it."""
 
-    def __init__(self, address: Address, short_side: int, max_rate: float, timeout: float) -> None:
+    def __init__(
+        self, address: Address, short_side: int, max_rate: float, timeout: float, person: str | None = None
+    ) -> None:
         self.address, self.backlog, self.clock = address, Backlog(), Clock()
-        self._short_side, self._thinner, self._timeout = short_side, Thinner(max_rate), timeout
+        self._framer, self._thinner, self._timeout = Framer(short_side, 1, person), Thinner(max_rate), timeout
         self._began = time.monotonic()
-        self._convert: RgbConverter | None = None
+        self._online = False
         self._cause: str | None = None
         self._dropped, self._last_seen = 0, 0.0
 
+    def seconds(self) -> float:
+        """The second that the source shows now."""
+        return self._now() - self.clock.offset
+
     def lag(self, seconds: float) -> float:
         """How long ago the source showed this second."""
-        return self._now() - self.clock.offset - seconds
+        return self.seconds() - seconds
 
     def utc(self, seconds: float) -> str:
         shown = datetime.fromtimestamp(time.time() - self.lag(seconds), UTC)
@@ -117,18 +123,18 @@ class Camera:
             return
         for stamp, frame in arrival.content.decode():
             seconds, self._last_seen = self.clock.advance(stamp, arrival.at), arrival.at
-            if self._convert is None:
-                name, aspect = Path(self.address.name), arrival.content.pixel_aspect
-                self._convert, self._cause = RgbConverter(name, frame, aspect, self._short_side, 1), None
+            if not self._online:
+                self._framer.start(Path(self.address.name), frame, arrival.content.pixel_aspect)
+                self._online, self._cause = True, None
                 yield News("online", seconds)
             if not arrival.late and self._thinner.keeps(seconds):
                 after_gap, self._dropped = self.backlog.dropped > self._dropped, self.backlog.dropped
-                yield Frame(seconds, partial(self._convert, frame), after_gap)
+                yield Frame(seconds, self._framer(seconds, 0, frame), after_gap)
 
     def _go_offline(self, at: float, cause: str) -> Iterator[News]:
         if cause != self._cause:
             log.warning("%s is offline: %s. Trying again.", self.address.name, cause)
-        is_news, self._cause, self._convert = self._cause is None, cause, None
+        is_news, self._cause, self._online = self._cause is None, cause, False
         if is_news:
             yield News("offline", self.clock.interrupt(at))
 

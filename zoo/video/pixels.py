@@ -1,5 +1,6 @@
 """Decoded frames to upright RGB arrays with square pixels."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import av
@@ -12,6 +13,8 @@ from zoo.video.hdr import HLG, PQ, to_standard_range
 
 MAX_PIXELS = 2**27  # four times 8K
 _THREADED_PIXELS = 640 * 360  # below this, threads cost more than they save
+# Gives a frame's uint8 RGB. Converting costs about as much as decoding, so it waits until it is needed.
+Picture = Callable[[], np.ndarray]
 
 
 def check_size(source: Path, width: int, height: int) -> None:
@@ -50,6 +53,11 @@ class RgbConverter:
         self._transpose, self._flip = _orientation(first)
         self._threads = thread_count(threads, width, height)
         self._scaler, self._weaver = VideoReformatter(), VideoReformatter()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width of what it gives."""
+        return (self._width, self._height) if self._transpose else (self._height, self._width)
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         transfer = frame.color_trc

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +13,10 @@ from zoo.progress import log
 from zoo.video.address import is_url
 from zoo.video.folder import FOLDER_RATE, FrameFolder
 from zoo.video.movie import Movie
-from zoo.video.pixels import RgbConverter
+from zoo.video.person import Framer, Person
+from zoo.video.pixels import Picture, RgbConverter
 from zoo.video.source import Source, microseconds
-
-# How early a frame may come under `max_rate`, in periods. At a half, double-rate video would thin unevenly.
-_JITTER = 0.45
-# Gives a frame's uint8 RGB. Converting costs about as much as decoding, so it waits until it is needed.
-Picture = Callable[[], np.ndarray]
+from zoo.video.thinning import Thinner
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,7 @@ def frames(
     short_side: int | None = None,
     max_rate: float | None = None,
     threads: int | None = None,
+    person: Person | None = None,
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yield `(seconds, uint8 RGB)` for each frame, upright and with square pixels.
 
@@ -59,8 +56,9 @@ def frames(
         short_side: shrink larger frames to this many pixels on their shorter side.
         max_rate: drop frames to leave at most this many a second.
         threads: for decoding and scaling; by default chosen from the frame size.
+        person: crop to a square of `short_side` around the person: `"motion"`, or a region, `"X,Y,W,H"`.
     """
-    with closing(iter(Playback(source, short_side, max_rate, threads))) as pictures:
+    with closing(iter(Playback(source, short_side, max_rate, threads, person=person))) as pictures:
         for seconds, picture in pictures:
             yield seconds, picture()
 
@@ -80,46 +78,33 @@ class Playback:
     threads: int | None = None
     limit: float = float("inf")
     duration: float = 0.0
+    person: Person | None = None
 
     def __iter__(self) -> Generator[tuple[float, Picture], None, None]:
-        thinner, convert = Thinner(self.max_rate), None
+        thinner, framer = Thinner(self.max_rate), Framer(self.short_side, self.threads, self.person)
         with closing(_open(self.source, self.threads)) as video:
-            for seconds, frame in video.decode():
+            for number, (seconds, frame) in enumerate(video.decode()):
                 if seconds >= self.limit:
                     self.duration = self.limit
                     break
                 shown = float((frame.duration or 0) * (frame.time_base or 0)) or 1 / FOLDER_RATE
                 self.duration = min(max(self.duration, round(seconds + shown, 6)), self.limit)
+                if number == 0:
+                    framer.start(video.path, frame, video.pixel_aspect)
                 if thinner.keeps(seconds):
-                    convert = convert or RgbConverter(
-                        video.path, frame, video.pixel_aspect, self.short_side, self.threads
-                    )
-                    yield seconds, partial(convert, frame)
+                    yield seconds, framer(seconds, number, frame)
             _warn_of_damage(video)
 
 
-class Thinner:
-    """Chooses at most `rate` frames a second, or all if it is None."""
-
-    def __init__(self, rate: float | None) -> None:
-        if rate is not None and not rate > 0:
-            raise ZooError(f"max_rate is {rate}. Give a number of frames a second above 0.")
-        self._rate, self._due = rate, 0.0
-
-    def keeps(self, seconds: float) -> bool:
-        if self._rate is None:
-            return True
-        if seconds < self._due - _JITTER / self._rate:
-            return False
-        self._due = max(self._due, seconds) + 1 / self._rate
-        return True
-
-
-def probe(source: str | os.PathLike[str], *, short_side: int | None = None) -> VideoInfo:
+def probe(
+    source: str | os.PathLike[str], *, short_side: int | None = None, person: Person | None = None
+) -> VideoInfo:
     """Measure a video from its packets and its first frame. No count in a header is trusted."""
     with closing(_open(source, threads=1)) as video:
         outline = video.outline()
-        first = RgbConverter(video.path, outline.first, video.pixel_aspect, short_side, 1)(outline.first)
+        framer = Framer(short_side, 1, person)
+        framer.start(video.path, outline.first, video.pixel_aspect)
+        first = framer(0.0, 0, outline.first)()
     return VideoInfo(outline.duration, outline.frame_count, first.shape[0], first.shape[1], first)
 
 

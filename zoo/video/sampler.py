@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.card import InputSpec
 from zoo.video import flow, views
-from zoo.video.reading import Picture
+from zoo.video.pixels import Picture
 from zoo.video.source import microseconds
 
 # Each input at one moment, as (height, width, channels).
