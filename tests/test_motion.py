@@ -63,6 +63,7 @@ def test_noise_flicker_and_lights_are_nobody():
     def scene(seconds):
         room = draw(None, light=(0.4 if 3 < seconds < 6 else 1) * (1 + 0.08 * np.sin(40 * seconds)))
         room[10:25, 20:40] += 70 * (seconds > 8)  # a lamp
+        room[5:30, 120:150] = 400  # a window, burnt out
         return room
 
     assert all(map(is_whole, follow(scene, np.arange(0, 12, 0.1), noise=8).values()))
@@ -126,3 +127,13 @@ def test_a_passer_by_does_not_take_the_crop_away():
     assert all(holds(window, 90) for seconds, window in windows.items() if seconds > 5)
     assert holds(windows[10.0], 35)
     assert is_close_on(windows[17.9], 90)
+
+
+def test_a_panning_camera_is_not_cropped_to_its_scenery():
+    wide = cv2.resize(np.random.default_rng(2).integers(0, 256, (12, 60, 3), np.uint8), (3 * WIDTH, HEIGHT))
+
+    def scene(seconds):
+        left = round(WIDTH * (1 + np.sin(seconds / 2) ** 3))
+        return wide[:, left : left + WIDTH]
+
+    assert all(window.height > HEIGHT - 1 for window in follow(scene, np.arange(0, 12, 0.1)).values())

@@ -150,3 +150,13 @@ def test_a_card_from_before_the_crop_has_none():
     saved = recording("motion")[0].card.to_json()
     del saved["inputs"]["frames"]["person"]
     assert ModelCard.from_json(saved).person is None
+
+
+def test_a_trained_model_keeps_its_crop(colour_videos):
+    trained = zoo.train(colour_videos, "toy", "cropped", person="0,0,0.5,1", epochs=1)
+    predictor = zoo.load("cropped")
+    assert predictor.card.person == "0,0,0.5,1"
+    scores = zoo.evaluate(predictor, colour_videos, split=trained.metrics["split"])
+    assert scores["top1"] == trained.metrics["top1"]
+    clip = next(iter(predictor.read(next(colour_videos.glob("*/*"))).values()))
+    assert not clip[:, :, 0].any() and clip[:, :, clip.shape[2] // 2].any()

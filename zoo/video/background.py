@@ -12,6 +12,7 @@ _LEAST_CONTRAST = 14.0  # grey levels
 _NOISE_MULTIPLE = 3.0  # of the median difference
 _BOTH_NOISY = math.sqrt(2)  # two frames differ by more than a frame and the background, which is a mean
 _STEADY_GAIN = 0.02  # a smaller change of exposure is not followed, so that errors cannot add up
+_BLACK, _BURNT_OUT = 4, 245  # grey levels; the first keeps ratios steady in the dark
 _SWITCHED_GAIN = 1.5
 _SWITCHED_SHARE = 0.1  # of the frame, coming to differ at one look
 _LEAST_PIXELS = 10
@@ -40,21 +41,29 @@ class Background:
     def __init__(self, seconds: float, pixels: np.ndarray) -> None:
         self._restart(seconds, _smooth(pixels))
 
+    def _restart(self, seconds: float, frame: np.ndarray) -> None:
+        self._scene, self._settled = frame, frame.copy()
+        self._changed_at = np.full(frame.shape[:2], -np.inf)
+        self._seconds, self._share = seconds, 0.0
+
     def compare(self, seconds: float, pixels: np.ndarray, keep: Rectangle | None) -> list[Blob] | None:
         """The blobs, or None if the lighting changed and the background is now this frame.
 
         Whatever stays still becomes background, except inside `keep`.
         """
         frame = _smooth(pixels)
-        gain = np.median(((frame[::4, ::4] + 4) / (self._scene[::4, ::4] + 4)).reshape(-1, 3), axis=0)
+        gain = np.median(
+            ((frame[::4, ::4] + _BLACK) / (self._scene[::4, ::4] + _BLACK)).reshape(-1, 3), axis=0
+        )
         shift = np.abs(np.log(gain)).max()
         if shift > _STEADY_GAIN:
             self._scene, self._settled = (
-                np.clip((each + 4) * gain - 4, 0, 255) for each in (self._scene, self._settled)
+                _exposed(each, gain, frame) for each in (self._scene, self._settled)
             )
-        difference = _difference(frame, self._scene)
-        threshold = max(_LEAST_CONTRAST, _NOISE_MULTIPLE * float(np.median(difference[::3, ::3])))
-        differs = difference > threshold
+        noise = float(np.median(_difference(frame, self._scene)[::3, ::3]))
+        # Lamps and screens do not follow the room's gain.
+        threshold = max(_LEAST_CONTRAST, _NOISE_MULTIPLE * noise) + 128 * shift
+        differs = _difference_beyond_shake(frame, self._scene) > threshold
         share = float(differs.mean())
         if shift > math.log(_SWITCHED_GAIN) or share - self._share > _SWITCHED_SHARE:
             self._restart(seconds, frame)
@@ -75,11 +84,6 @@ class Background:
         cv2.copyTo(frame, scenery.view(np.uint8), self._scene)
         self._seconds, self._share = seconds, share
         return blobs
-
-    def _restart(self, seconds: float, frame: np.ndarray) -> None:
-        self._scene, self._settled = frame, frame.copy()
-        self._changed_at = np.full(frame.shape[:2], -np.inf)
-        self._seconds, self._share = seconds, 0.0
 
     def _blobs(
         self, frame: np.ndarray, differs: np.ndarray, changed: np.ndarray, recent: np.ndarray
@@ -112,6 +116,18 @@ def _smooth(pixels: np.ndarray) -> np.ndarray:
 def _difference(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(cv2.absdiff(one, other))
     return np.maximum(np.maximum(red, green), blue)
+
+
+def _difference_beyond_shake(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Leaves out what moving the camera by half a pixel would explain."""
+    darkest, brightest = ((scene + extreme(scene, _NEIGHBOURS)) / 2 for extreme in (cv2.erode, cv2.dilate))
+    return _difference(frame, cv2.min(cv2.max(frame, darkest), brightest))
+
+
+def _exposed(earlier: np.ndarray, gain: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """An earlier picture at the frame's exposure. What is burnt out in both stays so."""
+    scaled = np.clip((earlier + _BLACK) * gain - _BLACK, 0, 255)
+    return np.where(cv2.min(earlier, frame) > _BURNT_OUT, earlier, scaled)
 
 
 def _edges(frame: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ MARGIN = 1.35  # the window's side over the person's longer one
 _LEAST_SIDE = 0.15  # of the frame's height
 _WALK = 0.25  # of the frame's height: further than a hand is likely to go alone
 _REACH = 0.25  # of the person's size: what is nearer is part of them
-_GONE_AFTER, _VISIT = 2.0, 30.0  # seconds
+_STEADY = 1.5  # the most that a walker's height changes between looks, as a ratio
+_LEAST_WALK, _GONE_AFTER, _VISIT = 0.5, 2.0, 30.0  # seconds
 _WIDEN_SECONDS, _NARROW_SECONDS = 0.12, 0.5
 
 
@@ -35,10 +36,12 @@ class Track:
         self.others: list[Rectangle] = []
         # Where the person may be part of the background, and so differ from it only in part.
         self._origin: Rectangle | None = None
+        self._body: Rectangle | None = None
+        self._set_out = 0.0, frame
         self._seen = self._stirred = self._others_seen = self._visit_began = 0.0
 
     def background_changed(self) -> None:
-        self._origin, self.others = self.box, []
+        self._origin, self._body, self.others = self.box, None, []
 
     def update(self, seconds: float, blobs: list[Blob]) -> None:
         moving = [blob.box for blob in blobs if blob.moving]
@@ -54,8 +57,8 @@ class Track:
             stirring = around(*near)
             body = around(stirring, *(each for each in still if each.gap(stirring) < reach))
             if body.size >= box.size / 2 or not self.whole:
-                self._move(body)
-        if near or still or (self._origin and self.whole):
+                self._move(seconds, body)
+        if near or still or (self.whole and (self._origin or any(blob.box.gap(box) < 0 for blob in blobs))):
             self._seen = seconds
         if moving:
             if not self.others:
@@ -74,18 +77,28 @@ class Track:
             self.box, self.others = None, []
 
     def _begin(self, seconds: float, box: Rectangle) -> None:
-        self.box = self._origin = box
+        self.box = self._origin = self._body = box
+        self._set_out = seconds, box
         self.whole, self._seen, self._stirred = False, seconds, seconds
 
-    def _move(self, body: Rectangle) -> None:
-        if self._origin and self._has_walked(self._origin, body):
+    def _move(self, seconds: float, body: Rectangle) -> None:
+        # A walker keeps their size and moves in small steps. Patches that a shaken camera shows do neither.
+        last, self._body = self._body, body
+        if last is None or not (
+            1 / _STEADY < body.height / last.height < _STEADY
+            and math.dist(last.centre, body.centre) < _STEADY * body.size / 2
+        ):
+            self._set_out = seconds, body
+        if self._origin and self._has_walked(seconds, body):
             self._origin, self.whole = None, True
         self.box = around(body, self._origin) if self._origin and body.gap(self._origin) < 0 else body
 
-    def _has_walked(self, origin: Rectangle, body: Rectangle) -> bool:
-        came_in = origin.left <= 0 or origin.right >= self._frame.right
+    def _has_walked(self, seconds: float, body: Rectangle) -> bool:
+        began, start = self._set_out
+        came_in = start.left <= 0 or start.right >= self._frame.right
         far = body.size if came_in or self.whole else max(body.size, _WALK * self._frame.height)
-        return body.height > 1.2 * body.width and math.dist(origin.centre, body.centre) >= far
+        is_upright = body.height > 1.2 * body.width
+        return is_upright and seconds - began >= _LEAST_WALK and math.dist(start.centre, body.centre) >= far
 
 
 class MotionWindow:
