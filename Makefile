@@ -1,13 +1,20 @@
 # Each target sets up the environment that it needs.
 PYTHON ?= python3
 VENV ?= .venv
+EDGE ?= .venv-edge
 PEERS ?= .venv-peers
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench bench-stream
+.PHONY: demo edge test lint bench bench-stream
 
 demo: $(VENV)/.installed
 	$(VENV)/$(BIN)/zoo demo
+
+# The install without TensorFlow, which runs .tflite models.
+edge:
+	$(PYTHON) -m venv $(EDGE)
+	$(EDGE)/$(BIN)/python -m pip install --quiet --requirement requirements-edge.txt
+	$(EDGE)/$(BIN)/python -m pip install --quiet --no-deps .
 
 test: $(VENV)/.installed-dev
 	$(VENV)/$(BIN)/python -m pytest $(TESTS)

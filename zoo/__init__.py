@@ -10,10 +10,12 @@ import importlib
 from typing import Any
 
 from zoo.errors import ZooError
+from zoo.install import explaining_absent_packages
 
 _HOMES = {
     "api": ("convert", "dataset", "evaluate", "save", "train"),
     "card": ("EventRule", "InputSpec", "ModelCard"),
+    "deployment.exporting": ("export",),
     "inference.events": ("Event", "Step"),
     "inference.predictor": ("Prediction", "Predictor"),
     "inference.loading": ("load",),
@@ -22,6 +24,7 @@ _HOMES = {
     "models.recipe": ("Detection", "Probe", "Recipe", "Stage", "Teaching"),
     "objectives.building": ("build",),
     "records.manifest": ("Records",),
+    "training.adaptation": ("adapt",),
     "video.views": ("Augment",),
 }
 _NAMES = {name: module for module, names in _HOMES.items() for name in names}
@@ -30,10 +33,11 @@ __all__ = ["ZooError", *_NAMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"zoo.{name}")
-    if name in _NAMES:
-        return getattr(importlib.import_module(f"zoo.{_NAMES[name]}"), name)
+    with explaining_absent_packages():
+        if name in _MODULES:
+            return importlib.import_module(f"zoo.{name}")
+        if name in _NAMES:
+            return getattr(importlib.import_module(f"zoo.{_NAMES[name]}"), name)
     raise AttributeError(f"module 'zoo' has no attribute {name!r}")
 
 

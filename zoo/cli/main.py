@@ -5,6 +5,7 @@ import os
 import sys
 
 from zoo.errors import ZooError, redact, unknown
+from zoo.install import explaining_absent_packages
 
 COMMANDS = {
     "demo": "run the whole path on a small generated dataset",
@@ -15,6 +16,7 @@ COMMANDS = {
     "evaluate": "score a model on records or videos",
     "predict": "label videos",
     "stream": "announce timed events in long videos and cameras",
+    "export": "write a copy to deploy, as a SavedModel or for LiteRT",
     "registry": "list, show, promote or remove versions",
     "cache": "show or clear what is cached on disk",
 }
@@ -31,7 +33,8 @@ def run(arguments: list[str]) -> int:
 
             print(metadata.version("action-zoo"))
         elif arguments[0] in COMMANDS:
-            importlib.import_module(f"zoo.cli.{arguments[0]}").command.invoke(arguments[1:])
+            with explaining_absent_packages():
+                importlib.import_module(f"zoo.cli.{arguments[0]}").command.invoke(arguments[1:])
         else:
             raise unknown("command", arguments[0], COMMANDS)
         sys.stdout.flush()

@@ -1,24 +1,62 @@
 """From a model's name or path to a predictor."""
 
-from zoo import registry, storage
+import os
+from typing import TYPE_CHECKING
+
+from zoo import hardware, registry, storage
+from zoo.errors import ZooError
 from zoo.inference.predictor import Predictor
+from zoo.install import explaining_absent_packages
+
+if TYPE_CHECKING:
+    from zoo.models.action_model import ActionModel
 
 
 def is_litert(model: storage.PathLike) -> bool:
-    return str(model).lower().endswith(".tflite")
+    name = os.fspath(model) if isinstance(model, os.PathLike) else str(model)
+    return name.lower().endswith(".tflite") and not registry.exists(model)
 
 
 def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
-    """Open a model for prediction: `gym`, `gym:3`, the path of a version, or a pretrained one such as `i3d`.
+    """Open `gym`, `gym:3`, the path of a version or of a `.tflite` file, or a pretrained model such as `i3d`.
 
-    A version runs from its SavedModel, so it needs none of the code that built the network.
+    A version runs from its SavedModel, so it needs none of the code that built the network. A `.tflite`
+    file does not need TensorFlow either.
     """
+    with explaining_absent_packages():
+        return _load_litert(model, precision) if is_litert(model) else _load_graph(model, precision)
+
+
+def _load_litert(model: storage.PathLike, precision: str) -> Predictor:
+    from zoo.exporters import litert_file
+    from zoo.inference.litert import LiteRunner
+
+    if hardware.choose_precision(precision, exact=True) != "float32":
+        raise ZooError(f"{model} runs in the precision that it was exported in. Leave out --precision.")
+    path = storage.local_path(model)
+    card, content = litert_file.read(path)
+    try:
+        return Predictor(card, LiteRunner(content, card))
+    except (ValueError, RuntimeError) as error:
+        raise ZooError(
+            f"LiteRT cannot run {path}: {str(error).strip()} Copy it again, or upgrade ai-edge-litert."
+        ) from error
+
+
+def _load_graph(model: storage.PathLike, precision: str) -> Predictor:
     from zoo.exporters import graph, saved_model
+
+    found = find_model(model)
+    if isinstance(found, registry.Version):
+        return Predictor(found.card, graph.GraphRunner(saved_model.read(found.path), precision), found)
+    return Predictor(found.card, graph.GraphRunner(graph.freeze_model(found), precision))
+
+
+def find_model(model: storage.PathLike) -> "registry.Version | ActionModel":
+    """A version, or else a pretrained model, which is built."""
     from zoo.models import assembly, catalogue
 
     name, _, weights = str(model).partition(":")
     if not registry.exists(model) and catalogue.own_classes(name):
-        built = assembly.build(name, weights=weights or "default", precision=precision)
-        return Predictor(built.card, graph.GraphRunner(graph.freeze_model(built), precision))
-    version = registry.find(model)
-    return Predictor(version.card, graph.GraphRunner(saved_model.read(version.path), precision), version)
+        return assembly.build(name, weights=weights or "default")
+    return registry.find(model)

@@ -1,0 +1,74 @@
+"""LiteRT against Keras, for every architecture."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import keras
+import numpy as np
+import pytest
+
+import zoo
+from zoo.models.action_model import as_keras
+from zoo.models.catalogue import default_options
+
+pytest.importorskip("ai_edge_litert")
+
+SMALL = {"size": 32, "flow_size": 32, "frames": 4, "backbone": "resnet18", "width": 0.25, "units": 16}
+VARIANTS = {
+    "two-stream": ("tsn", {"streams": "both", "consensus": "weighted"}),
+    "non-local": ("tsn", {"backbone": "mobilenetv3", "non_local": 2, "consensus": "max"}),
+    "from-features": ("2s-lstm", {"features": {"rgb": 6, "flow": 4}}),
+}
+CASES = {name: (name, {}) for name in zoo.list_models() if not name.startswith("toy")} | VARIANTS
+
+
+def small_model(name, options):
+    """Weights that start constant, such as a new non-local block's, would hide a wrong conversion."""
+    keras.utils.set_random_seed(0)
+    small = {key: value for key, value in SMALL.items() if key in default_options(name)}
+    model = zoo.build(name, classes=3, weights=None, precision="float32", **small | options)
+    random, values = np.random.default_rng(0), model.get_weights()
+    model.set_weights([w + random.uniform(-0.1, 0.1, w.shape) if np.ptp(w) == 0 else w for w in values])
+    return model
+
+
+def random_inputs(card, batch=2, chunks=3):
+    random = np.random.default_rng(1)
+    pixels = {}
+    for name, spec in card.inputs.items():
+        shape = (batch, chunks if card.task == "timed" else spec.frames, *spec.shape[1:])
+        # Noise of one strength would look the same in every clip and frame.
+        strength = random.uniform(0.1, 1, (*shape[:2], 1, 1, shape[-1]))
+        pixels[name] = (random.uniform(0, 255, shape) * strength).astype(np.uint8)
+    sizes = card.features.items()
+    return pixels or {name: random.normal(size=(batch, chunks, size)).astype("f4") for name, size in sizes}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_litert_matches_keras(case, tmp_path):
+    model = small_model(*CASES[case])
+    predictor = zoo.load(zoo.export(model, tmp_path / "model.tflite"))
+    inputs = random_inputs(model.card)
+    expected = keras.Model(model.input, model.named_outputs())(as_keras(inputs), training=False)
+    found = predictor.engine(inputs)
+    assert predictor.card == model.card
+    assert found.keys() - {"state"} == {"logits", *model.card.extras}
+    assert np.ptp(expected["logits"], axis=0).max() > 2e-3, "the clips must give different answers"
+    for name in found.keys() - {"state"}:
+        np.testing.assert_allclose(found[name], expected[name], rtol=0, atol=1e-3)
+
+
+def test_threads_carry_their_own_state_through_one_engine(tmp_path):
+    model = small_model(*VARIANTS["from-features"])
+    engine = zoo.load(zoo.export(zoo.save(model, "door"), tmp_path / "door.tflite")).engine
+    inputs = random_inputs(model.card, batch=8, chunks=60)
+
+    def in_pieces(row):
+        state, logits = {}, []
+        for chunks in (slice(0, 1), slice(1, 25), slice(25, 60)):
+            outputs = engine({name: each[row : row + 1, chunks] for name, each in inputs.items()} | state)
+            state = {"state": outputs["state"]}
+            logits.append(outputs["logits"][0])
+        return np.concatenate(logits)
+
+    with ThreadPoolExecutor(8) as pool:
+        np.testing.assert_allclose(list(pool.map(in_pieces, range(8))), model(inputs), atol=1e-4)

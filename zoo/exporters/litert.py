@@ -1,0 +1,72 @@
+"""A frozen graph to a LiteRT model of builtin operations.
+
+Every shape is fixed, at one clip or one chunk, since only then does LiteRT use its fast kernels throughout.
+"""
+
+import re
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.lite.python.convert_phase import ConverterError
+
+from zoo.card import STATE, ModelCard
+from zoo.errors import ZooError, some
+from zoo.exporters.graph import SERVED_ONLY, FrozenGraph
+from zoo.exporters.quiet import without_native_logs
+from zoo.exporters.saved_model import SIGNATURE
+
+
+def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
+    with tempfile.TemporaryDirectory() as folder, without_native_logs():
+        # Tracing the graph again would be slower, and its functions' names may be taken in this process.
+        Path(folder, tf.saved_model.SAVED_MODEL_FILENAME_PB).write_bytes(_with_fixed_shapes(graph, card))
+        try:
+            return tf.lite.TFLiteConverter.from_saved_model(folder).convert()
+        except ConverterError as error:
+            refused = sorted(set(re.findall(r"'tf\.(\w+)' op", str(error))))
+            raise ZooError(
+                f"LiteRT cannot convert this {card.architecture}: "
+                f"{f'it has no {some(refused)}' if refused else str(error).strip()[:300]}. Build it from "
+                "other layers (zoo.layers.ClipPool pools in 3D), or export it with --format savedmodel."
+            ) from error
+
+
+def _with_fixed_shapes(graph: FrozenGraph, card: ModelCard) -> bytes:
+    """The graph as a SavedModel."""
+    saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
+    meta = saved.meta_graphs.add(graph_def=graph.definition)
+    meta.meta_info_def.tags.append(tf.saved_model.SERVING)
+    signature = meta.signature_def[SIGNATURE]
+    nodes = {node.name: node for node in meta.graph_def.node}
+    for name, shape in _input_shapes(card).items():
+        given = signature.inputs[name]
+        given.CopyFrom(graph.inputs[name])
+        given.tensor_shape.CopyFrom(tf.TensorShape(shape).as_proto())
+        node = nodes[given.name.partition(":")[0]]
+        node.op = "Placeholder"  # the state has a default, which LiteRT has no place for
+        node.ClearField("input")
+        node.attr["shape"].shape.CopyFrom(given.tensor_shape)
+    for name in graph.outputs.keys() - SERVED_ONLY:
+        signature.outputs[name].CopyFrom(graph.outputs[name])
+    _fix_loops(meta.graph_def)
+    return saved.SerializeToString()
+
+
+def _input_shapes(card: ModelCard) -> dict[str, list[int]]:
+    shapes = {
+        name: [1, 1 if card.task == "timed" else spec.frames, *spec.shape[1:]]
+        for name, spec in card.inputs.items()
+    } or {name: [1, 1, size] for name, size in card.features.items()}
+    return {**shapes, STATE: [1, card.state]} if card.state else shapes
+
+
+def _fix_loops(definition: tf.compat.v1.GraphDef) -> None:
+    """LiteRT refuses a loop that leaves the batch open in what it reads or collects."""
+    for node in chain(definition.node, *(function.node_def for function in definition.library.function)):
+        if node.op == "Const" and node.name.endswith("/element_shape"):
+            shape = tf.make_ndarray(node.attr["value"].tensor)
+            if shape.ndim and shape.size and shape[0] == -1:
+                node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto([1, *shape[1:]], tf.int32))
