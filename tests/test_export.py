@@ -18,7 +18,7 @@ from zoo.records import pipeline
 pytest.importorskip("ai_edge_litert")
 
 # All that the small install lacks.
-ABSENT = "tensorflow keras scipy openpyxl charset_normalizer huggingface_hub safetensors tensorboard"
+ABSENT = "tensorflow keras scipy huggingface_hub safetensors tensorboard"
 EDGE = (
     f"import sys; sys.modules.update(dict.fromkeys({ABSENT.split()})); from zoo.cli.main import main; main()"
 )
