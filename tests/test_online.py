@@ -226,7 +226,7 @@ def test_the_papers_recipes_run(feature_records, dataset):
         )
         == 0
     )
-    weights = zoo.registry.find("p").metrics["training"]["detection"]
+    weights = zoo.registry.find("p").card.options
     assert weights["stability"] == weights["similarity"] == {"thumos14": 1, "tvseries": 0.1}[dataset]
 
 

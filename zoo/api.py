@@ -1,8 +1,9 @@
 """The public functions that join conversion, training and the registry."""
 
+import contextlib
+import os
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -15,45 +16,49 @@ from zoo.inference.loading import load
 from zoo.inference.predictor import Predictor
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
+from zoo.models.recipe import Probe, Stage
 from zoo.objectives.building import build
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip
-from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion, unlabelled_clips
+from zoo.records.recorder import CLIP_SECONDS, Sources, is_live, record_beside
+from zoo.records.sources import SOURCE_OPTIONS, plan_conversion, records_or_conversion
+from zoo.records.unlabelled import unlabelled_clips
 from zoo.training import evaluation
 from zoo.training.fitting import for_fit
+from zoo.training.job import Trained
 from zoo.training.lessons import teacher_features
 from zoo.training.matching import check_data, match_records
-from zoo.training.runner import Run
-from zoo.training.settings import SETTINGS, plan_stages, taught_stages
+from zoo.training.runner import Run, best_run, check_seed
+from zoo.training.settings import SETTINGS, plan_stages, take, taught_stages
 from zoo.video.views import Augment
 
 Data = Records | storage.PathLike
 
 
-@dataclass(frozen=True)
-class Trained:
-    """The result of `zoo.train`: the new version, the Keras model, and its scores."""
-
-    version: registry.Version
-    model: ActionModel
-    metrics: dict[str, Any]
-
-
-def convert(source: storage.PathLike, out: storage.PathLike, **options: Any) -> Records:
-    """Write labelled videos as records, or reuse those in `out` if nothing has changed.
+def convert(source: storage.PathLike | Sources, out: storage.PathLike, **options: Any) -> Records:
+    """Write videos as records, or reuse those in `out` if nothing has changed.
 
     >>> records = zoo.convert("gym_videos", "tfrecords/gym")
 
     Args:
-        source: a folder of videos, or a table of them.
+        source: a folder of videos, a table of them, or a list of cameras to record unlabelled clips from.
         out: a new or empty folder, or earlier records.
-        **options: `annotations`, `format`, `fold`, `split_seed`, `short_side`, `max_rate`, `quality`
-            and `flow`.
+        **options: `annotations`, `format`, `fold`, `protocol`, `hold_out`, `split_seed`, `short_side`,
+            `max_rate`, `quality`, `flow` and `person`. For cameras, `duration` and `clip_seconds`.
     """
+    recording = take(options, {"duration", "clip_seconds"})
+    if is_live(source):
+        seconds = recording.get("duration"), recording.get("clip_seconds", CLIP_SECONDS)
+        source = record_beside(source, out, *seconds, **options)
+    elif recording:
+        raise ZooError(f"{min(recording)} applies only to cameras. Leave it out.")
+    if not isinstance(source, str | os.PathLike):
+        raise ZooError("Give one folder or table of videos. Only cameras can be several.")
     conversion = plan_conversion(source, out, **options)
-    _require_classes(conversion, source)
+    if conversion.labelled:
+        _require_classes(conversion, source)
     return conversion.run()
 
 
@@ -77,8 +82,12 @@ def dataset(
     >>> model.fit(zoo.dataset(records, "train", model), validation_data=zoo.dataset(records, "val", model))
     """
     records = records if isinstance(records, Records) else Records(records)
+    _require_labels(records, records)
     clips = records.require(split)
-    match_records(_built(model), records)
+    if _built(model).learnt_from and not any(clip.split == "train" for clip in clips):
+        check_data(model.card, records, same_flow=True)  # the card says how its training data was stored
+    else:
+        match_records(model, records)
     _require_teacher(model, unlabelled)
     if unlabelled and not any(clip.split == "train" for clip in clips):
         raise ZooError(f"Unlabelled videos join the training split, not {split!r}. Leave them out here.")
@@ -109,7 +118,7 @@ def train(
         model: by default `tsn`, or `2s-lstm` where the labels are timed.
         name: the name to register. By default, that of the data.
         teacher: a model to learn from, as in `zoo.build`.
-        unlabelled: a folder or records of more videos, from which only the teacher teaches.
+        unlabelled: a folder or records of more videos, for a teacher or a multi-view stage to learn from.
         finetune: train the backbone too.
         refit: after choosing settings, train again on the training and validation clips together.
         **options: those of `zoo.convert` and `zoo.build`, and the recipe's settings, such as `epochs`.
@@ -118,40 +127,64 @@ def train(
     check_name(name)
     if model is not None:
         catalogue.default_options(model)
-    if not 0 <= seed < 2**32:
-        raise ZooError(f"seed is {seed}, but it must be from 0 to {2**32 - 1}.")
-    storing = _take(options, SOURCE_OPTIONS)
+    check_seed(seed)
+    storing = take(options, SOURCE_OPTIONS)
     source = records_or_conversion(data, **storing)
     _require_classes(source, data)
     model = model or (catalogue.DEFAULT_TIMED if source.timed else catalogue.DEFAULT)
     if source.features and "features" in catalogue.default_options(model):
         options = {"features": source.features, **options}
     # The model comes before the conversion, so that a wrong option or absent weights fail at once.
-    settings = _take(options, SETTINGS)
-    keras.utils.set_random_seed(seed)
-    network = build(model, source.classes, weights, teacher=teacher, precision=precision, **options)
-    if isinstance(source, Conversion) and network.card.flow and "flow" not in storing:
+    settings = take(options, SETTINGS)
+
+    def candidate(**changes: Any) -> ActionModel:
+        keras.utils.set_random_seed(seed)
+        return build(
+            model, source.classes, weights, teacher=teacher, precision=precision, **options | changes
+        )
+
+    def planned(network: ActionModel) -> list[Probe | Stage]:
+        stages = plan_stages(network.blueprint.recipe, finetune, settings)
+        return taught_stages(stages, network.lesson.teaching) if isinstance(network, TaughtModel) else stages
+
+    network = candidate()
+    if isinstance(source, Conversion) and "flow" not in storing:
         source = source.with_flow(network.card.flow)
     check_data(network.card, source)
-    if finetune and source.timed:
-        raise ZooError(f"{model} trains on cached features, so its extractors stay frozen. Drop --finetune.")
-    stages = plan_stages(network.blueprint.recipe, finetune, settings)
-    _require_teacher(network, unlabelled)
-    features = None
-    if isinstance(network, TaughtModel):
-        stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
+    if not any(getattr(stage, "objective", None) == "views" for stage in planned(network)):
+        _require_teacher(network, unlabelled)
+    features = teacher_features(network) if isinstance(network, TaughtModel) else None
     records = source.run() if isinstance(source, Conversion) else source
-    match_records(network, records)
     extra = unlabelled_clips(unlabelled, records) if unlabelled else []
-    run = Run(network, records, stages, name=name, seed=seed, refit=refit, teacher=features, unlabelled=extra)
-    if untaught := set(records.classes[records.timed :]).difference(*(clip.labels for clip in run.train)):
+    taught = (clip.labels for clip in records.require("train"))
+    if untaught := set(records.classes[records.timed :]).difference(*taught):
         log.warning(
             f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
         )
-    with run.finished():
+    alternatives = network.blueprint.recipe.alternatives if records.clips("validation") else ()
+    with contextlib.ExitStack() as checkpoints:
+        runs = []
+        for changes in ({}, *alternatives):
+            network = candidate(**changes) if changes else network
+            match_records(network, records)
+            runs.append(
+                Run(
+                    network,
+                    records,
+                    planned(network),
+                    name=name,
+                    seed=seed,
+                    refit=refit,
+                    teacher=features,
+                    unlabelled=extra,
+                )
+            )
+            checkpoints.enter_context(runs[-1].finished())
+        run = best_run(runs, alternatives)
+        network = run.model
         scored = records.clips(evaluation.held_out_split(records))
         metrics = evaluation.evaluate(network, records, scored, run.features)
-        metrics["epochs"] = run.epochs()
+        metrics |= {"epochs": run.epochs(), **run.findings()}
         fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
         metrics["held_out"] = not _warn_if_seen(scored, fitted.union(network.learnt_from or ()))
         network.note_learning(clip.source for clip in run.train + run.validation + extra)
@@ -185,6 +218,7 @@ def evaluate(
     else:
         learnt_from = _built(model).learnt_from
     source = records_or_conversion(data, model.card, **options)
+    _require_labels(source, data)
     check_data(model.card, source, same_flow=True)
     records = source.run() if isinstance(source, Conversion) else source
     clips = records.require(split or evaluation.held_out_split(records))
@@ -216,7 +250,8 @@ def _built(model: Any) -> ActionModel:
 def _require_teacher(model: ActionModel, unlabelled: Data | None) -> None:
     if unlabelled and not isinstance(model, TaughtModel):
         raise ZooError(
-            "Only a teacher can teach from unlabelled videos. Name a --teacher, or leave them out."
+            "Only a teacher, or marnet's first stage in zoo.train, learns from unlabelled videos. "
+            "Name a --teacher, or leave them out."
         )
 
 
@@ -226,7 +261,16 @@ def _warn_if_seen(clips: list[StoredClip], learnt_from: Container[str]) -> bool:
     return bool(seen)
 
 
+def _require_labels(source: Records | Conversion, path: Data) -> None:
+    if not source.labelled:
+        raise ZooError(
+            f"{storage.local_path(path)} has no labels. Give it as --unlabelled beside labelled data, "
+            "or adapt a registered model to it with --from."
+        )
+
+
 def _require_classes(source: Records | Conversion, path: Data) -> None:
+    _require_labels(source, path)
     if source.timed and len(source.classes) < 2:
         raise ZooError(f"No span in {storage.local_path(path)} has a label. Label at least one action.")
     if len(source.classes) < 2:
@@ -239,8 +283,3 @@ def _require_classes(source: Records | Conversion, path: Data) -> None:
 def _default_name(data: Data) -> str:
     path = storage.local_path(data)
     return re.sub(r"[^\w-]+", "-", path.stem if path.is_file() else path.name)[:64].strip("-") or "model"
-
-
-def _take(options: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    """Remove these options, and return those that have a value."""
-    return {name: value for name in names & options.keys() if (value := options.pop(name)) is not None}

@@ -41,6 +41,13 @@ def require_between(settings: object, **limits: tuple[float, float]) -> None:
             raise ZooError(f"{name} is {value!r}, but it must be {'a whole number, ' * whole}{wanted}.")
 
 
+def require_flags(**flags: object) -> None:
+    """Any text would count as true, even "no"."""
+    for name, value in flags.items():
+        if value not in (True, False):
+            raise ZooError(f"{name} is {value!r}, but it must be true or false.")
+
+
 def some(names: Iterable[object], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = [str(name) for name in names]

@@ -26,7 +26,7 @@ def convert(flags: dict[str, Any], source: str, out: str, *more: str) -> None:
         )
     else:
         counts = ", ".join(f"{count} {split}" for split, count in records.splits.items())
-        labels = f"{len(records.classes)} classes" if records.classes else "no labels"
+        labels = f"{len(records.classes)} classes" if records.labelled else "no labels"
         print(f"{records.path}: {labels}; {counts}")
 
 

@@ -22,6 +22,15 @@ def print_scores(model: str, metrics: dict[str, Any], as_json: bool) -> None:
     where = "" if metrics["split"] == "all" else f"{metrics['split']} "
     print(f"{model}: {headline(metrics)} on {metrics['videos']} {where}videos")
     print_table([(f"  {name}", f"{score:6.1%}") for name, score in metrics["per_class"].items()])
+    if "top1_views" in metrics:
+        print(
+            f"With the views of each of {metrics['recordings']} recordings fused: {metrics['top1_views']:.1%}"
+        )
+    if "top1_first_stage" in metrics:
+        print(f"The first stage alone: {metrics['top1_first_stage']:.1%}")
+    if "promoted" in metrics:
+        verdict = f"Promoted {model}" if metrics["promoted"] else f"{model} is registered, but not in use"
+        print(f"{metrics['in_use']}, which was in use, has {metrics['in_use_top1']:.1%}. {verdict}.")
     if "events" in metrics:
         print(
             f"Found {_shown(metrics['events_found'], '.1%')} of {metrics['events']} events, with a median "

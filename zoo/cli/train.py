@@ -15,18 +15,18 @@ RUN: Flags = {
     "seed": (int, "the seed of the weights, the order and the augmentation (0)"),
 }
 BUILDER: Flags = {
-    "backbone": (str, "resnet18, resnet50, resnet101 or mobilenetv3"),
+    "backbone": (str, "resnet18, resnet50, resnet101, mobilenetv3 or vgg16"),
     "streams": (str, "rgb, flow or both, for tsn (rgb) and 2s-lstm (both)"),
     "frames": (int, "frames in a clip"),
     "size": (int, "their height and width"),
-    "width": (float, "a factor for the channels of mdn"),
+    "width": (float, "a factor for the channels of mdn or c3d"),
     "consensus": (str, "average, max or weighted"),
     "non_local": (str, "non-local blocks: 1, 2, 4, 8, or one stage from res2 to res5"),
     "option": (list, "any other option of the builder, as NAME=VALUE; may be repeated"),
 }
 TEACHER: Flags = {
     "teacher": (str, "i3d, i3d:WEIGHTS, r2plus1d, a registered version, or none (none)"),
-    "unlabelled": (str, "a folder or records of more videos, from which only the teacher teaches"),
+    "unlabelled": (str, "a folder or records of more videos, for a teacher or marnet to learn from"),
     "views": (int, "how many fixed views of each clip the teacher sees"),
     "teacher_size": (int, "the side of the teacher's frames (its own)"),
     "taps": (str, "the taps that the cosine compares, with commas between"),
@@ -44,6 +44,13 @@ DETECTION: Flags = {
     "last_step": (bool, "only a window's last chunk has a cross-entropy"),
     "apart": (bool, "each stream has its own cross-entropy; --noapart gives one to their sum"),
     "mixup": (bool, "blend each training window with another; --nomixup does not"),
+}
+ADAPTATION: Flags = {
+    "from": (str, "adapt this registered model to unlabelled recordings, as its next version"),
+    "validation": (
+        str,
+        "with --from: labelled data, on which the new version must be no worse to be promoted",
+    ),
 }
 RECIPE: Flags = {
     "epochs": (int, "the most epochs of the recipe's last stage"),
@@ -72,8 +79,19 @@ def train(flags: dict[str, Any], data: str) -> None:
     options = dict(map(_option, flags.pop("option", ())))
     if flags.get("weights", "").lower() == "none":
         flags["weights"] = None
-    trained = zoo.train(data, **{**options, **flags})
+    options |= flags
+    trained = _adapt(data, options) if options.keys() & ADAPTATION.keys() else zoo.train(data, **options)
     output.print_scores(str(trained.version), trained.metrics, as_json)
+
+
+def _adapt(data: str, options: dict[str, Any]) -> Any:
+    if not ADAPTATION.keys() <= options.keys():
+        raise ZooError(
+            "--from and --validation go together: a model to adapt, and labelled videos to judge it on."
+        )
+    for name in options.keys() - {*ADAPTATION, *RECIPE, *shared.SOURCE, "finetune", "seed", "precision"}:
+        raise ZooError(f"--from keeps the model's name and options, so --{name} cannot apply. Leave it out.")
+    return zoo.adapt(options.pop("from"), data, **options)
 
 
 def _option(text: str) -> tuple[str, Any]:
@@ -89,5 +107,16 @@ def _option(text: str) -> tuple[str, Any]:
 command = Command(
     "zoo train DATA [--model M] [--name N] [--annotations PATH] [--finetune]",
     train,
-    *(RUN, BUILDER, TEACHER, DETECTION, RECIPE, shared.SOURCE, shared.PRECISION, shared.PLUGIN, shared.JSON),
+    *(
+        RUN,
+        BUILDER,
+        TEACHER,
+        DETECTION,
+        ADAPTATION,
+        RECIPE,
+        shared.SOURCE,
+        shared.PRECISION,
+        shared.PLUGIN,
+        shared.JSON,
+    ),
 )

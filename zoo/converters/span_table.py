@@ -25,8 +25,6 @@ def read(annotations: Path, fold: int) -> Annotations:
     ]
     labels = usual_spellings((row["label"] for row, times, _ in rows if times), "labels")
     groups = usual_spellings((row["group"] for row, _, _ in rows), "groups")
-    if not labels:
-        raise ZooError(f"{annotations} has no row with an action and its times. Add one: a.mp4,fall,12,15.5")
     entries = [
         Entry(
             row.where,
@@ -42,9 +40,11 @@ def read(annotations: Path, fold: int) -> Annotations:
 
 
 def has_times(paths: list[Path]) -> bool:
-    """Whether any row has a start or an end."""
-    tables = (read_table(path) for path in paths if table_columns(path) & {*TIMES})
-    return any(row[column] for table in tables for row in table.rows for column in TIMES)
+    """Whether any row has a start or an end. With no label either, all the videos are background."""
+    tables = [read_table(path) for path in paths if table_columns(path) & {*TIMES}]
+    rows = [row for table in tables for row in table.rows]
+    labelled = any(row["label"] for row in rows)
+    return bool(rows) and (not labelled or any(row[column] for row in rows for column in TIMES))
 
 
 def _timed_rows(table: Table) -> Iterator[tuple[Row, tuple[float, float] | None]]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from zoo.card import CHUNK_SECONDS
 from zoo.converters.listing import Clip, Listing, Span
 from zoo.errors import ZooError, some
 from zoo.progress import log
+from zoo.video.chunks import chunks_in
 
 SPREADSHEET_HINT = (
     "A spreadsheet reads 1:15 as hours and minutes: for 75 seconds, type 0:01:15 or 75 in its cell."
@@ -39,6 +41,17 @@ def fit_spans(listing: Listing, durations: Mapping[str, float]) -> list[Clip]:
                 place = f"{span.where or span.label} ({span.start:g} to {span.end:g} s"
                 (clipped if span.start < length else late).append(f"{place}; {clip.name} lasts {length:g} s)")
         clips.append(replace(clip, spans=in_order(kept)))
+    brief = [
+        span.where or clip.name
+        for clip in clips
+        for span in clip.spans
+        if not chunks_in(span.start, span.end)
+    ]
+    if brief:
+        log.warning(
+            f"These spans are too short to hold the centre of a {CHUNK_SECONDS} s chunk, so nothing is "
+            f"learnt from them: {some(brief)}. Lengthen them."
+        )
     if late and not listing.official:
         raise ZooError(
             f"Some spans start after their video ends: {some(late, 3)}. Correct the times. {SPREADSHEET_HINT}"

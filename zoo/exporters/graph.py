@@ -62,7 +62,7 @@ def freeze_model(model: ActionModel, more: Callable[[Tensors], Tensors] = dict) 
 
     def infer(given: Tensors) -> Tensors:
         if step is None:
-            return more({"logits": model.blueprint.network(as_keras(given), training=False)})
+            return more(keras.Model(model.input, model.named_outputs())(as_keras(given), training=False))
         for name in card.features:
             if card.inputs:
                 extractor = model.before(name)

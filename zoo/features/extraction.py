@@ -1,7 +1,8 @@
 """Frozen features of stored clips, each computed once."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
 
 import keras
 import numpy as np
@@ -65,6 +66,16 @@ class Features:
         return self._entry.read(_item(clip, view))
 
 
+class TapValues(Protocol):
+    """One tap's values for each clip."""
+
+    shape: tuple[int, ...]
+
+    def compute(self, clips: Sequence[StoredClip]) -> None: ...
+
+    def read(self, clips: Sequence[StoredClip]) -> np.ndarray: ...
+
+
 class CentreFeatures:
     """One tap's values for the test view of each clip. `views` has them for any other."""
 
@@ -85,7 +96,7 @@ FeaturesOf = Callable[[str], CentreFeatures]
 
 
 def read_taps(
-    features: dict[str, CentreFeatures], clips: Sequence[StoredClip], size: int = 256
+    features: Mapping[str, TapValues], clips: Sequence[StoredClip], size: int = 256
 ) -> Iterator[dict[str, np.ndarray]]:
     """Batches of several taps' values."""
     for first in range(0, len(clips), size):

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from zoo.card import CHUNK_SECONDS, ModelCard
+from zoo.card import CHUNK_SECONDS, STATE, ModelCard
 from zoo.inference.engine import Arrays, Engine, batch_of_one, probabilities
 from zoo.inference.events import Step
 from zoo.video import chunks, sampler
@@ -76,7 +76,7 @@ class ChunkScorer(Scorer):
         if not self.pending:
             return []
         outputs = self.engine({**batch_of_one(sampler.stack(self._moments)), **self._state})
-        self._state = {"state": outputs["state"]} if self.card.state else {}
+        self._state = {STATE: outputs[STATE]} if self.card.state else {}
         scores = enumerate(probabilities(outputs["logits"][0]), self._cells - self.pending)
         self._moments.clear()
         self.pending = 0

@@ -1,9 +1,13 @@
 """The layers that the architectures share."""
 
+from zoo.layers.attention import StepAttention
+from zoo.layers.clip_conv import ClipConv
+from zoo.layers.clip_summary import MeanAndChange
 from zoo.layers.consensus import Consensus, MeanProbability
 from zoo.layers.conv_norm import ConvNorm
 from zoo.layers.flow_picture import FlowPicture
 from zoo.layers.grid import PoolToGrid
+from zoo.layers.min_max import MinMaxPixels
 from zoo.layers.non_local import NonLocal
 from zoo.layers.pixels import NormalizePixels
 from zoo.layers.pooling import ClipPool
@@ -13,17 +17,21 @@ from zoo.layers.standardise import Standardise
 from zoo.layers.time_axis import FoldTime, UnfoldTime
 
 __all__ = [
+    "ClipConv",
     "ClipPool",
     "Consensus",
     "ConvNorm",
     "FlowPicture",
     "FoldTime",
+    "MeanAndChange",
     "MeanProbability",
+    "MinMaxPixels",
     "NonLocal",
     "NormalizePixels",
     "PoolToGrid",
     "Recurrent",
     "SoftRoot",
     "Standardise",
+    "StepAttention",
     "UnfoldTime",
 ]

@@ -51,8 +51,14 @@ class ActionModel(keras.Model):
         needed = self.inputs_of(tap)
         return keras.Model(as_keras({name: self._named_inputs()[name] for name in needed}), self.tap(tap))
 
-    def after(self, taps: Sequence[str]) -> keras.Model:
-        return keras.Model(as_keras({tap: self.tap(tap) for tap in taps}), self.blueprint.network.outputs[0])
+    def after(self, taps: Sequence[str], named: bool = False) -> keras.Model:
+        """The network from some taps on: to its logits, or to all its `named` outputs."""
+        outputs = self.named_outputs() if named else self.blueprint.network.outputs[0]
+        return keras.Model(in_order({tap: self.tap(tap) for tap in taps}), outputs)
+
+    def named_outputs(self) -> dict[str, keras.KerasTensor]:
+        extras = {name: self.get_layer(layer).output for name, layer in self.blueprint.extras.items()}
+        return {"logits": self.blueprint.network.outputs[0], **extras}
 
     def inputs_of(self, tap: str) -> dict[str, InputSpec]:
         """The inputs that a tap depends on."""
@@ -110,3 +116,8 @@ def unnamed_classes(count: int) -> tuple[str, ...]:
 def as_keras(named: dict[str, Any]) -> Any:
     """Inputs as a Keras model takes them: several in a dict, and a lone one bare."""
     return named if len(named) > 1 else next(iter(named.values()))
+
+
+def in_order(named: dict[str, Any]) -> Any:
+    """Taps' values as the network after them takes them: several in a tuple, and a lone one bare."""
+    return tuple(named.values()) if len(named) > 1 else next(iter(named.values()))

@@ -65,7 +65,9 @@ def _assemble(
         name=network.name,
     )
     model.blueprint = blueprint
-    model.card = ModelCard(name, classes, inputs, options, pretrained=weights is not None)
+    model.card = ModelCard(
+        name, classes, inputs, options, pretrained=weights is not None, extras=tuple(blueprint.extras)
+    )
     if blueprint.step:
         sizes = {key: tensor.shape[-1] for key, tensor in blueprint.step.input.items()}
         model.card = dataclasses.replace(model.card, task="timed", state=sizes.pop(STATE), features=sizes)
@@ -102,7 +104,9 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
     old, new = ([layer for layer in each.layers if layer.weights] for each in (saved, model))
     by_name = {layer.name: layer for layer in old}
     # Layers that Keras named have other names in each build, but the same order.
-    sources = old if len(old) == len(new) else [by_name.get(layer.name) for layer in new]
+    in_order = len(old) == len(new) and saved.card.inputs.keys() == model.card.inputs.keys()
+    in_order &= saved.card.features.keys() == model.card.features.keys()
+    sources = old if in_order else [by_name.get(layer.name) for layer in new]
     classifiers = model.classifiers()
     for source, layer in zip(sources, new, strict=True):
         if layer in classifiers and saved.card.classes != model.card.classes:

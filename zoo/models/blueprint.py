@@ -20,6 +20,7 @@ class Blueprint:
             that takes a dict of inputs, `frames` and `flow`, has a dict of specs.
         taps: inner outputs that recipes can name, each given as the name of its layer.
         options: values that the builder settled itself, and needs in order to build the same again.
+        extras: outputs that a version has beside its logits, each given as the name of its layer.
         step: makes the model a timed one, whose network gives logits for each chunk. It shares the
             network's last layers, and maps a dict of the taps `rgb_features` and `flow_features` (or
             one of them) and `state` to a dict of `logits`, `state`, and each stream's `*_states`.
@@ -30,4 +31,5 @@ class Blueprint:
     taps: dict[str, str] = field(default_factory=dict)
     recipe: Recipe = field(default_factory=Recipe)
     options: dict[str, Any] = field(default_factory=dict)
+    extras: dict[str, str] = field(default_factory=dict)
     step: keras.Model | None = None

@@ -46,7 +46,11 @@ def checked_inputs(name: str, blueprint: Blueprint, classes: int) -> dict[str, I
         raise ZooError(f"The network of {name} ends in a softmax. Remove it: networks return logits.")
     stages = blueprint.recipe.all_stages
     layers = [layer.name for layer in blueprint.network.layers]
-    for layer in (*blueprint.taps.values(), *(s.classifier for s in stages if isinstance(s, Probe))):
+    for layer in (
+        *blueprint.taps.values(),
+        *blueprint.extras.values(),
+        *(s.classifier for s in stages if isinstance(s, Probe)),
+    ):
         if layer not in layers:
             raise ZooError(f"The blueprint of {name} names the layer {layer!r}, which its network lacks.")
     tensors = blueprint.network.input if len(specs) > 1 else dict.fromkeys(specs, inputs[0])

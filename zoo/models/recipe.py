@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
-from zoo.errors import ZooError, require_between, unknown
+from zoo.errors import ZooError, require_between, require_flags, unknown
 from zoo.video.views import Augment
 
 LOSSES = ("labels", "cosine", "mmd", "soft_labels")
@@ -17,12 +18,14 @@ class Probe:
         tap: the tap that holds the frozen features. Axes between batch and channels are averaged.
         classifier: the name of the Dense layer that reads them.
         epochs: the most steps of the solver, each a pass over the features.
+        part: as for a `Stage`.
     """
 
     tap: str
     classifier: str
     name: str = "head"
     epochs: int = 200
+    part: int | None = None
 
     def __post_init__(self) -> None:
         require_between(self, epochs=(1, math.inf))
@@ -33,23 +36,33 @@ class Stage:
     """Train by gradient descent, and keep the epoch that is best on validation data.
 
     Attributes:
+        objective: what a step learns from: `clips`, all the `views` of recordings, or windows of `chunks`.
+        main: the user's settings apply to this stage, as they do to the last.
+        part: train on the larger (0) or the smaller (1) of two parts of the clips that share no group.
         unfreeze: train the layers that the builder froze too.
         cached_taps: train only what follows these taps, on their cached values, with no augmentation.
-        logits: train only what leads to this tap, which holds one stream's logits.
-        losses: which of a taught model's losses count.
+        logits: train only what leads to this tap, which holds one stream's or each frame's logits.
+        losses: which of a taught model's losses count, or of those on views.
+        least_steps: an epoch goes round few clips again until it has this many steps.
         optimizer: `adamw`, `sgd` (with momentum 0.9).
         schedule: `cosine` (after a short warm-up), `step` or `constant`.
         decay_every, decay: the `step` schedule multiplies the rate by `decay` every so many epochs.
         clip_norm: shrink gradients whose norm is greater. 0 leaves them alone.
         patience: stop after this many epochs with no gain. 0 runs every epoch.
+        tie: a later epoch, whose rate is lower, is kept if its score is less than this below the best.
+        by_loss: the best epoch is the one with the least validation loss, whatever its accuracy.
     """
 
     name: str = "train"
+    objective: str = "clips"
+    main: bool = False
+    part: int | None = None
     unfreeze: bool = False
     cached_taps: tuple[str, ...] = ()
     logits: str | None = None
     losses: tuple[str, ...] = LOSSES
     epochs: int = 30
+    least_steps: int = 0
     batch_size: int = 16
     optimizer: str = "adamw"
     learning_rate: float = 1e-3
@@ -59,10 +72,16 @@ class Stage:
     decay: float = 0.1
     clip_norm: float = 0.0
     patience: int = 10
+    tie: float = 0.0
+    by_loss: bool = False
     augment: Augment = field(default=Augment(min_scale=0.7))
 
     def __post_init__(self) -> None:
-        for name, choices in [("optimizer", ("adamw", "sgd")), ("schedule", ("cosine", "step", "constant"))]:
+        for name, choices in [
+            ("objective", ("clips", "views", "chunks")),
+            ("optimizer", ("adamw", "sgd")),
+            ("schedule", ("cosine", "step", "constant")),
+        ]:
             if getattr(self, name) not in choices:
                 raise unknown(name, getattr(self, name), choices)
         counts = dict.fromkeys(("epochs", "batch_size", "decay_every"), (1, math.inf))
@@ -135,16 +154,39 @@ class Detection:
 
     def __post_init__(self) -> None:
         require_between(self, window=(1, 10_000), stability=(0, math.inf), similarity=(0, math.inf))
+        require_flags(
+            compare_steps=self.compare_steps, last_step=self.last_step, apart=self.apart, mixup=self.mixup
+        )
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How a model with the taps `h`, `z` and `summary` learns from several views. `marnet` describes it."""
+
+    view_loss: float = 1.0
+    class_loss: float = 0.5
+    margin: float = 1.0
+    pair_by_label: bool = True
+
+    def __post_init__(self) -> None:
+        require_between(self, view_loss=(0, math.inf), class_loss=(0, math.inf), margin=(0.001, 2))
+        require_flags(pair_by_label=self.pair_by_label)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The stages of `zoo train`, and those of `zoo train --finetune` where they differ."""
+    """The stages of `zoo train`, and those of `zoo train --finetune` where they differ.
+
+    `alternatives` are changes to the builder's options. `zoo train` trains each too, and keeps the model
+    that is best on validation data.
+    """
 
     stages: tuple[Probe | Stage, ...] = (Stage(),)
     finetune: tuple[Probe | Stage, ...] | None = None
     teaching: Teaching = field(default=Teaching())
     detection: Detection = field(default=Detection())
+    contrast: Contrast | None = None
+    alternatives: tuple[dict[str, Any], ...] = ()
 
     @property
     def all_stages(self) -> tuple[Probe | Stage, ...]:

@@ -58,7 +58,7 @@ def tsn(
 
     Args:
         weights: "default" (ImageNet), the weights' name, the path of a timm safetensors file, or None.
-        backbone: resnet18, resnet50, resnet101 or mobilenetv3.
+        backbone: resnet18, resnet50, resnet101, mobilenetv3 or vgg16.
         streams: `rgb`, `flow` (a stack of five fields from each segment) or `both`, which takes a
             dict of `frames` and `flow`, and averages two networks' probabilities.
         frames: the number of segments.
@@ -119,7 +119,9 @@ def _recipe(prefixes: list[str], pretrained: bool, consensus: str, has_blocks: b
         """Two streams train one after the other, or the one that learns faster would starve the other."""
         if len(prefixes) == 1:
             return (stage,)
-        return tuple(dataclasses.replace(stage, name=p + stage.name, logits=p + "logits") for p in prefixes)
+        return tuple(
+            dataclasses.replace(stage, name=p + stage.name, logits=p + "logits", main=True) for p in prefixes
+        )
 
     if not pretrained:
         return Recipe(apart(Stage(augment=_AUGMENT)))

@@ -13,7 +13,7 @@ from zoo.models.backbones import image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_counts, check_dropout
-from zoo.models.recipe import Recipe, Stage
+from zoo.models.recipe import Detection, Recipe, Stage
 from zoo.models.streams import stream_names, stream_specs
 
 
@@ -29,6 +29,13 @@ def two_stream_lstm(
     units: int = 512,
     dropout: float = 0.5,
     features: Mapping[str, int] | None = None,
+    window: int = 32,
+    stability: float = 1.0,
+    similarity: float = 1.0,
+    compare_steps: bool = False,
+    last_step: bool = False,
+    apart: bool = True,
+    mixup: bool = True,
 ) -> Blueprint:
     """Two-stream LSTM: says what is happening in each quarter second, from what came before.
 
@@ -45,17 +52,19 @@ def two_stream_lstm(
     Args:
         weights: the backbones', as for `tsn`. They stay frozen, so they cannot be random in training.
         streams: `both`, `rgb` or `flow`.
-        backbone: resnet18, resnet50, resnet101 or mobilenetv3.
+        backbone: as for `tsn`.
         size, flow_size: the side that each whole frame, and its flow, is resized to.
         units: the size of each LSTM.
         dropout: the share of the LSTMs' inputs and outputs that is dropped in training.
         features: for ready-made features and no backbones, their sizes: {"rgb": 2048, "flow": 1024}.
+        window and the rest: how it learns, as `zoo.Detection` describes.
 
     Example:
         model = zoo.build("2s-lstm", classes=["open", "close"])
     """
     check_counts(size=size, flow_size=flow_size, units=units)
     check_dropout(dropout)
+    detection = Detection(window, stability, similarity, compare_steps, last_step, apart, mixup)
     inputs: dict[str, InputSpec] = {}
     if features:
         given = taps = _feature_inputs(features, streams)
@@ -70,15 +79,31 @@ def two_stream_lstm(
     network = keras.Model(as_keras(given), head(taps)["logits"], name="two_stream_lstm")
     fed = {tap: keras.Input(x.shape[1:], name=tap) for tap, x in taps.items()}
     fed[STATE] = keras.Input((2 * units * len(taps),), name=STATE)
-    stage = Stage(cached_taps=tuple(taps), epochs=20, learning_rate=3e-3, clip_norm=1, patience=0)
+    stage = Stage(
+        objective="chunks",
+        losses=("labels",),
+        cached_taps=tuple(taps),
+        epochs=20,
+        least_steps=4,
+        learning_rate=3e-3,
+        clip_norm=1,
+        patience=0,
+        tie=0.005,
+    )
     return Blueprint(
-        network, inputs, {tap: tap for tap in taps}, Recipe((stage,)), step=keras.Model(fed, head(fed))
+        network,
+        inputs,
+        {tap: tap for tap in taps},
+        Recipe((stage,), detection=detection),
+        step=keras.Model(fed, head(fed)),
     )
 
 
 def _feature_inputs(features: Mapping[str, int], streams: str) -> dict[str, KerasTensor]:
-    chosen = [stream for stream in stream_names(streams) if stream in features]
-    if not isinstance(features, Mapping) or not chosen or features.keys() - set(stream_names("both")):
+    chosen = [
+        stream for stream in stream_names(streams) if isinstance(features, Mapping) and stream in features
+    ]
+    if not chosen or features.keys() - set(stream_names("both")):
         raise ZooError(
             f"features is {features!r} and streams is {streams!r}. Give the sizes of `rgb` and `flow`, "
             "and choose streams that are there."

@@ -9,14 +9,13 @@ from zoo import storage
 from zoo.errors import ZooError
 from zoo.models import assembly, catalogue
 from zoo.models.action_model import ActionModel
-from zoo.models.recipe import Detection, Teaching
+from zoo.models.recipe import Teaching
 from zoo.objectives.online import online
 from zoo.objectives.soft_transfer import with_teacher
 from zoo.objectives.teacher import Teacher
 from zoo.progress import log
 
 TEACHING = {field.name for field in dataclasses.fields(Teaching)}
-DETECTION = {field.name for field in dataclasses.fields(Detection)}
 
 
 def build(
@@ -41,11 +40,12 @@ def build(
         teacher: `i3d`, `i3d:rgb_scratch`, `r2plus1d` or a registered version. Its weights are not needed
             until `zoo.dataset` caches its features. Plain `fit` runs all the losses together.
         precision: what training steps compute in: `auto`, `float32` or `bfloat16`.
-        **options: the builder's own, which `zoo models` lists, and the fields of `zoo.Teaching` or, for
-            a timed model, of `zoo.Detection`.
+        **options: the builder's own, which `zoo models` lists, and the fields of `zoo.Teaching`.
     """
     if catalogue.is_timed(name):
-        return _timed(name, classes, weights, teacher, precision, options)
+        if str(teacher).lower() != "none":
+            raise ZooError(f"{name} learns from timed labels, and cannot have a teacher. Leave it out.")
+        return online(assembly.build(name, classes, weights, precision=precision, **options))
     changes = {key: options.pop(key) for key in TEACHING & options.keys()}
     if teacher is None or str(teacher).lower() == "none":
         # Saying "none" outright lets a recipe for a taught model train the same one alone.
@@ -67,18 +67,3 @@ def build(
     if student.card.flow:
         raise ZooError(f"A student sees RGB, as its teacher does, but this {name} takes flow. Leave out one.")
     return with_teacher(student, Teacher.named(teacher, teaching.teacher_size), teaching)
-
-
-def _timed(
-    name: str,
-    classes: Sequence[str] | int | None,
-    weights: storage.PathLike | None,
-    teacher: storage.PathLike | None,
-    precision: str,
-    options: dict[str, Any],
-) -> ActionModel:
-    if str(teacher).lower() != "none":
-        raise ZooError(f"{name} learns from timed labels, and cannot have a teacher. Leave it out.")
-    changes = {key: options.pop(key) for key in DETECTION & options.keys()}
-    model = assembly.build(name, classes, weights, precision=precision, **options)
-    return online(model, dataclasses.replace(model.blueprint.recipe.detection, **changes))

@@ -22,9 +22,17 @@ class OnlineModel(ActionModel):
     It returns each chunk's logits. In training on features, it returns a dict that has the states too.
     """
 
-    detection: Detection
+    @property
+    def detection(self) -> Detection:
+        return self.blueprint.recipe.detection
+
+    def save(self, *arguments: Any, **options: Any) -> Any:
+        """Save the plain network."""
+        return self.blueprint.network.save(*arguments, **options)
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        if not (self.card.inputs or isinstance(inputs, dict)):
+            inputs = dict(zip(self.card.features, keras.tree.flatten(inputs), strict=True))
         if not (isinstance(inputs, dict) and self.card.features.keys() <= inputs.keys()):
             return super().call(inputs, training, mask)
         features = {name: ops.convert_to_tensor(inputs[name], "float32") for name in self.card.features}
@@ -82,11 +90,11 @@ class OnlineModel(ActionModel):
         return super().compute_metrics(x, y, _logits(y_pred), sample_weight)
 
 
-def online(built: ActionModel, detection: Detection) -> OnlineModel:
+def online(built: ActionModel) -> OnlineModel:
     model = OnlineModel(built.input, built.output, name=built.name)
     model.input_spec = None  # it takes features too
     model.blueprint, model.card, model.precision = built.blueprint, built.card, built.precision
-    model.learnt_from, model.detection = built.learnt_from, detection
+    model.learnt_from = built.learnt_from
     precision = MeanAveragePrecision(len(model.card.classes), background=0, from_logits=True, name="map")
     model.compile(optimizer=keras.optimizers.AdamW(weight_decay=0.05), weighted_metrics=[precision])
     return model

@@ -70,12 +70,12 @@ class Conversion:
     def flow(self) -> str | None:
         return self.options.flow
 
-    def with_flow(self, kind: str) -> "Conversion":
-        """The same videos with flow, in a folder beside this one's."""
+    def with_flow(self, kind: str | None) -> "Conversion":
+        """The same videos with other flow, for records in the cache, whose folders are named for it."""
         if self.features or self.options.flow == kind:
             return self
         options = dataclasses.replace(self.options, flow=kind)
-        other = Conversion(self.listing, self.out.with_name(f"{self.out.name}-{kind}"), options, self.seed)
+        other = Conversion(self.listing, self.out.with_suffix(flow_suffix(kind)), options, self.seed)
         if "_survey" in vars(self):
             other._survey = self._survey
         return other
@@ -179,6 +179,10 @@ class Conversion:
                 "unreadable": self._survey.unreadable,
             },
         )
+
+
+def flow_suffix(kind: str | None) -> str:
+    return f".{kind or 'rgb'}"
 
 
 def _labels(clip: Clip) -> str | list[tuple]:

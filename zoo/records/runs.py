@@ -22,11 +22,6 @@ from zoo.video.person import Person
 RECORD_FRAMES = 512
 RECORD_BYTES = 16 << 20
 RECORD_CHUNKS = 64
-# Flow is smooth, so this costs little, and one level is a sixth of a pixel.
-_FLOW_JPEG = [
-    *(cv2.IMWRITE_JPEG_QUALITY, 97),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-]
 
 
 @dataclass(frozen=True)
@@ -99,19 +94,13 @@ def _runs_of_frames(path: Path, options: StoreOptions) -> Iterator[Run]:
         encoded = {schema.IMAGE: to_jpeg(frame, options.quality)}
         if estimator:
             grey = estimator.grey(frame)
-            encoded[schema.FLOW] = _flow_jpeg(estimator(earlier, grey, seconds - then))
+            encoded[schema.FLOW] = optical.to_jpeg(estimator(earlier, grey, seconds - then))
             earlier, then = grey, seconds
         times.append(schema.microseconds(seconds))
         for key, jpeg in encoded.items():
             jpegs.setdefault(key, []).append(jpeg)
             size += len(jpeg)
     yield Run(times, jpegs)
-
-
-def _flow_jpeg(field: np.ndarray) -> bytes:
-    across, down = cv2.split(field)
-    blue_first = cv2.merge([np.full_like(across, optical.REST), down, across])
-    return cv2.imencode(".jpg", blue_first, _FLOW_JPEG)[1].tobytes()
 
 
 def _runs_of_features(clip: Clip) -> Iterator[Run]:

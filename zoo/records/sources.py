@@ -7,14 +7,12 @@ from typing import Any
 
 from zoo import storage
 from zoo.card import BOXES, MOTION, ModelCard
-from zoo.converters import list_clips, list_unlabelled
-from zoo.converters.groups import group_in_name
+from zoo.converters import list_clips
 from zoo.errors import ZooError, unknown
-from zoo.progress import log
-from zoo.records.conversion import Conversion
-from zoo.records.manifest import Records, StoredClip, is_records
+from zoo.records.conversion import Conversion, flow_suffix
+from zoo.records.manifest import Records, is_records
 from zoo.records.runs import StoreOptions
-from zoo.video.person import describe, region_of
+from zoo.video.person import region_of
 
 DEFAULT_FLOW = "dis"
 _STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)} - {"boxes", "boxes_digest"}
@@ -52,9 +50,7 @@ def plan_conversion(
     elif listing.timed and flow is None:
         options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
-        out = _in_cache(
-            source, annotations, fold, protocol, hold_out, split_seed, dataclasses.asdict(options)
-        )
+        out = in_cache(source, options, annotations, fold, protocol, hold_out, split_seed)
     return Conversion(listing, storage.local_path(out), options, split_seed)
 
 
@@ -81,38 +77,24 @@ def records_or_conversion(
     options = {name: value for name, value in options.items() if value is not None}
     if not is_records(storage.local_path(data)):
         if card and card.inputs:
-            spec = card.spec
-            options = {"short_side": spec.short_side, "max_rate": spec.max_rate, "flow": card.flow, **options}
-            options.setdefault("person", card.person)
+            options = {**stored_as(card), "flow": card.flow or "none", **options}
         return plan_conversion(data, None, **options)
     for name in options:
         raise ZooError(f"{storage.local_path(data)} holds records, so {name} cannot apply. Convert again.")
     return Records(data)
 
 
-def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip]:
-    """The clips of records or of a folder, but for those that `beside` has, or holds out the group of."""
-    source, options = storage.local_path(data), beside.options
-    if is_records(source):
-        records = Records(source)
-        if (theirs := records.options.get("person")) != options.get("person"):
-            raise ZooError(
-                f"The frames of {source} are {describe(theirs)}, but the labelled ones are "
-                f"{describe(options.get('person'))}. Convert both with the same --person."
-            )
-    else:
-        out = _in_cache(source, "unlabelled", options)
-        records = Conversion(list_unlabelled(source), out, StoreOptions(**options)).run()
-    known = {clip.source for clip in beside.index}
-    outside = [clip for clip in beside.index if clip.split != "train"]
-    held_out = {group for clip in outside for group in (clip.group, group_in_name(clip.name)) if group}
-    clips = [clip for clip in records.index if clip.source not in known and clip.group not in held_out]
-    if left_out := len(records.index) - len(clips):
-        log.warning(
-            f"Leaving out {left_out} unlabelled videos that are labelled too, or of a held-out group."
-        )
-    return clips
+def stored_as(card: ModelCard) -> dict[str, Any]:
+    """The store options of a model's training data."""
+    spec = card.spec
+    return {
+        "short_side": spec.short_side,
+        "max_rate": spec.max_rate,
+        "flow": card.flow,
+        "person": card.person,
+    }
 
 
-def _in_cache(source: Path, *options: Any) -> Path:
-    return storage.cache("records") / f"{source.name[:40]}-{storage.fingerprint(source, *options)}"
+def in_cache(source: Path, options: StoreOptions, *more: Any) -> Path:
+    key = storage.fingerprint(source, {**dataclasses.asdict(options), "flow": None}, *more)
+    return storage.cache("records") / f"{source.name[:40]}-{key}{flow_suffix(options.flow)}"

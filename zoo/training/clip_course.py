@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from zoo.features.extraction import read_taps
-from zoo.models.action_model import as_keras
-from zoo.models.recipe import Stage
+from zoo.features.extraction import TapValues, read_taps
+from zoo.models.action_model import as_keras, in_order
+from zoo.models.recipe import Probe, Stage
 from zoo.objectives.labels import label_terms
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.records import pipeline
 from zoo.training.course import Course
 from zoo.training.feed import CachedFeed, Draw
 from zoo.training.job import Job
+from zoo.training.probe_logits import ProbeLogits
 from zoo.training.scores import held_out_scores
 from zoo.training.stepper import clips_that_fit
 
@@ -22,7 +23,7 @@ from zoo.training.stepper import clips_that_fit
 class ClipCourse(Course):
     def __init__(self, stage: Stage, job: Job) -> None:
         self._stage, self._job, model = stage, job, job.model
-        self._cached = {tap: job.features(tap) for tap in stage.cached_taps}
+        self._cached = {tap: _values(tap, stage, job) for tap in stage.cached_taps}
         for features in self._cached.values():
             features.compute(job.train + job.validation)
         self._feed = CachedFeed(model, job.train, self._cached) if self._cached else job.feed(stage.augment)
@@ -43,14 +44,15 @@ class ClipCourse(Course):
         return label_terms(outputs, targets, weights)
 
     def validate(self, piece: int) -> dict[str, float]:
-        clips = self._job.validation
+        clips, arrange = self._job.validation, in_order if self._cached else as_keras
         if self._cached:
             batches = read_taps(self._cached, clips)
         else:
             batches = pipeline.batches(
                 pipeline.centre_looks(clips, self._feed.spec), self._feed.inputs, piece
             )
-        logits = np.concatenate([self._infer(as_keras(batch)) for batch in batches])
+        logits = np.concatenate([self._infer(arrange(batch)) for batch in batches])
+        logits = logits.reshape(len(clips), -1, logits.shape[-1]).mean(1)  # they may be each frame's
         return held_out_scores(logits, self._job.labels(clips))
 
     def piece(self, batch_size: int) -> int:
@@ -62,3 +64,11 @@ class ClipCourse(Course):
     def _logits(self, inputs: Any) -> tf.Tensor:
         with self._job.model.in_precision():
             return tf.cast(self.network(inputs, training=False), tf.float32)
+
+
+def _values(tap: str, stage: Stage, job: Job) -> TapValues:
+    """Where the tap is a probe's classifier, its logits come from the probe's cached features."""
+    for probe, outcome in job.earlier:
+        if isinstance(probe, Probe) and probe.classifier == job.model.blueprint.taps.get(tap):
+            return ProbeLogits(probe, job, outcome.chosen["penalty"] if stage.part is None else None)
+    return job.features(tap)

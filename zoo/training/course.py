@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from zoo.records.manifest import StoredClip
 from zoo.training.feed import Draw
+from zoo.training.job import Outcome
 
 
 class Course(ABC):
@@ -19,14 +20,12 @@ class Course(ABC):
         clips: all that the training draws may read.
         count: the draws in an epoch.
         validates: whether there is anything to validate on.
-        tie: a later epoch, whose rate is lower, is kept if its score is less than this below the best.
     """
 
     network: keras.Model
     clips: Sequence[StoredClip]
     count: int
     validates: bool
-    tie = 0.0
 
     @abstractmethod
     def dataset(self, plan: Callable[[], Iterable[Draw]]) -> tf.data.Dataset:
@@ -36,10 +35,13 @@ class Course(ABC):
     def terms(self, outputs: Any, targets: Any, weights: tf.Tensor) -> dict[str, tf.Tensor]:
         """A batch's `loss`, and whatever else is logged."""
 
-    @abstractmethod
     def validate(self, piece: int) -> dict[str, float]:
         """The scores of the present weights, computed `piece` clips at a time."""
+        raise NotImplementedError
 
     def piece(self, batch_size: int) -> int:
         """How many of a batch's draws to compute at once."""
         return batch_size
+
+    def review(self, outcome: Outcome) -> None:  # noqa: B027
+        """Note in a finished stage's findings what the user should know."""

@@ -1,6 +1,7 @@
 """A stage of gradient descent, with early stopping and exact resuming."""
 
 import dataclasses
+import functools
 import math
 import time
 from collections.abc import Iterator
@@ -39,7 +40,7 @@ class Descent:
         if not self.network.trainable_weights:
             raise ZooError(f"Stage {stage.name!r} has nothing to train: every layer is frozen.")
         self.batch_size = min(stage.batch_size, course.count)
-        self.steps_per_epoch = math.ceil(course.count / self.batch_size)
+        self.steps_per_epoch = max(math.ceil(course.count / self.batch_size), stage.least_steps)
         self.epochs = job.repeat.get("best_epoch", stage.epochs)
         self.optimizer = build_optimizer(stage, self.steps_per_epoch, self.network.trainable_weights)
         self.state = _State(course.piece(self.batch_size))
@@ -63,7 +64,9 @@ class Descent:
             log.info(f"{self.stage.name}: keeping epoch {self.state.best_epoch}, the best on validation.")
         ran = len(self.state.history)
         chosen = {"best_epoch": self.state.best_epoch if self.best else ran}
-        return Outcome(self.stage.name, ran, chosen, self.state.history)
+        outcome = Outcome(self.stage.name, ran, chosen, self.state.history, self.state.best_scores or {})
+        self.course.review(outcome)
+        return outcome
 
     def _train(self) -> None:
         state = self.state
@@ -103,12 +106,12 @@ class Descent:
         return self.course.dataset(plan)
 
     def _validate(self, epoch: int) -> dict[str, float]:
-        state = self.state
+        state, rate = self.state, functools.partial(merit, by_loss=self.stage.by_loss)
         scores = self.course.validate(state.piece)
         self._require_finite(scores["loss"], epoch)
-        if state.best_scores is None or merit(scores) > merit(state.best_scores):
+        if state.best_scores is None or rate(scores) > rate(state.best_scores):
             state.best_scores = scores
-        if state.best_scores is scores or merit(scores)[0] > merit(state.best_scores)[0] - self.course.tie:
+        if state.best_scores is scores or rate(scores)[0] > rate(state.best_scores)[0] - self.stage.tie:
             state.best_epoch, self.best = epoch, self.network.get_weights()
         return scores
 

@@ -8,13 +8,14 @@ from zoo.card import EventRule
 from zoo.exporters.graph import GraphRunner, batch_size, freeze_model
 from zoo.features.chunks import chunk_features
 from zoo.features.extraction import CentreFeatures, FeaturesOf, read_taps
-from zoo.inference.engine import probabilities
+from zoo.inference.engine import Arrays, probabilities
 from zoo.inference.predictor import Predictor
-from zoo.models.action_model import ActionModel, as_keras
+from zoo.models.action_model import ActionModel, in_order
 from zoo.progress import bar, log
 from zoo.records import pipeline
 from zoo.records.manifest import Records, StoredClip
-from zoo.training.scores import full_scores
+from zoo.records.recordings import by_recording
+from zoo.training.scores import full_scores, held_out_scores
 from zoo.training.stretches import hold_out
 from zoo.training.thresholds import choose_clip_rule, choose_rule
 from zoo.training.timed_evaluation import probabilities_from_features, timed_scores, with_spans
@@ -40,7 +41,11 @@ def evaluate(
     name = splits.pop() if whole and len(splits) == 1 else "all" if clips == records.index else "unseen"
     if records.timed:
         return {"split": name, **timed_scores(model, clips, features)}
-    return {"split": name, **full_scores(clip_logits(model, clips, features), labels, model.card.classes)}
+    outputs = clip_outputs(model, clips, features)
+    scores = {"split": name, **full_scores(outputs["logits"], labels, model.card.classes)}
+    if "first_stage" in outputs:
+        scores["top1_first_stage"] = held_out_scores(outputs["first_stage"], labels)["top1"]
+    return scores | _fused_scores(clips, outputs["logits"], labels)
 
 
 def choose_events(
@@ -52,12 +57,12 @@ def choose_events(
         if not validation:
             return card.events
         labels = card.label_numbers([clip.label for clip in validation])
-        return choose_clip_rule(probabilities(clip_logits(model, validation, features)), labels)
+        return choose_clip_rule(probabilities(clip_outputs(model, validation, features)["logits"]), labels)
     _, held = hold_out(train, validation)
     if not held:
         log.warning("There is too little to hold any out, so events have the standard thresholds.")
         return card.events
-    score = probabilities_from_features(model, chunk_features(model, validation or train, features))
+    score = probabilities_from_features(model, chunk_features(model, [each.clip for each in held], features))
     rule = choose_rule(with_spans(held, map(score, held)), card.classes)
     log.info(
         f"Chose on validation: an event starts at a probability of {rule.start:g}, and ends at {rule.end:g}."
@@ -65,21 +70,35 @@ def choose_events(
     return rule
 
 
-def clip_logits(
+def clip_outputs(
     model: ActionModel | Predictor, clips: list[StoredClip], features: FeaturesOf | None = None
-) -> np.ndarray:
+) -> Arrays:
+    """The logits and the extras of each clip."""
     if isinstance(model, ActionModel) and (taps := model.frozen_taps()):
         cached = {tap: features(tap) if features else CentreFeatures(model, tap) for tap in taps}
         for each in cached.values():
             each.compute(clips)
-        head = model.after(taps)
-        return np.concatenate([head(as_keras(batch), training=False) for batch in read_taps(cached, clips)])
-    engine = (
-        model.engine if isinstance(model, Predictor) else GraphRunner(freeze_model(model), model.precision)
-    )
-    looks, logits = pipeline.centre_looks(clips, model.card.spec), []
-    with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
-        for batch in pipeline.batches(looks, model.card.inputs, batch_size()):
-            logits.append(engine(batch)["logits"])
-            progress.update(len(logits[-1]))
-    return np.concatenate(logits)
+        head = model.after(taps, named=True)
+        outputs = [head(in_order(batch), training=False) for batch in read_taps(cached, clips)]
+    else:
+        engine = (
+            model.engine
+            if isinstance(model, Predictor)
+            else GraphRunner(freeze_model(model), model.precision)
+        )
+        looks, outputs = pipeline.centre_looks(clips, model.card.spec), []
+        with bar(None, "Evaluating", total=len(clips), unit="video") as progress:
+            for batch in pipeline.batches(looks, model.card.inputs, batch_size()):
+                outputs.append(engine(batch))
+                progress.update(len(outputs[-1]["logits"]))
+    return {name: np.concatenate([batch[name] for batch in outputs]) for name in outputs[0]}
+
+
+def _fused_scores(clips: list[StoredClip], logits: np.ndarray, labels: list[int]) -> dict[str, Any]:
+    """The top-1 of whole recordings, by the mean of their views' probabilities."""
+    numbers = {id(clip): number for number, clip in enumerate(clips)}
+    recordings = [[numbers[id(clip)] for clip in views] for views in by_recording(clips)]
+    if len(recordings) == len(clips):
+        return {}
+    correct = [probabilities(logits[views]).mean(0).argmax() == labels[views[0]] for views in recordings]
+    return {"recordings": len(recordings), "top1_views": float(np.mean(correct))}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from zoo.features.extraction import CentreFeatures
-from zoo.models.action_model import ActionModel, as_keras
+from zoo.features.extraction import TapValues
+from zoo.models.action_model import ActionModel, as_keras, in_order
 from zoo.objectives.labels import UNLABELLED
 from zoo.records import pipeline
 from zoo.records.manifest import StoredClip
@@ -69,7 +69,7 @@ class CachedFeed(Feed):
     """Gives taps' cached values for the centre view, in place of frames."""
 
     def __init__(
-        self, model: ActionModel, clips: Sequence[StoredClip], features: dict[str, CentreFeatures]
+        self, model: ActionModel, clips: Sequence[StoredClip], features: dict[str, TapValues]
     ) -> None:
         super().__init__(model, clips, Augment())
         self._features = features
@@ -78,9 +78,9 @@ class CachedFeed(Feed):
         def elements() -> Iterator[tuple]:
             for number, _ in plan():
                 values = {tap: each.read([self.clips[number]])[0] for tap, each in self._features.items()}
-                yield as_keras(values), self.labels[number], self.weights[number]
+                yield in_order(values), self.labels[number], self.weights[number]
 
-        specs = as_keras({tap: tf.TensorSpec(each.shape) for tap, each in self._features.items()})
+        specs = in_order({tap: tf.TensorSpec(each.shape) for tap, each in self._features.items()})
         return tf.data.Dataset.from_generator(
             elements, output_signature=(specs, LABEL_SPEC, tf.TensorSpec([]))
         )

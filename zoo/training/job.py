@@ -1,28 +1,46 @@
 """What the stages of one run share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from zoo import registry
 from zoo.features.extraction import FeaturesOf
 from zoo.models.action_model import ActionModel
+from zoo.models.recipe import Probe, Stage
 from zoo.records.manifest import StoredClip
 from zoo.training.checkpoint import Arrays
 from zoo.training.feed import Feed
 from zoo.video.views import Augment
 
 
+@dataclass(frozen=True)
+class Trained:
+    """The result of `zoo.train`: the new version, the Keras model, and its scores."""
+
+    version: registry.Version
+    model: ActionModel
+    metrics: dict[str, Any]
+
+
 @dataclass
 class Outcome:
     """A finished stage: the epochs that it ran, the settings that it chose, and each epoch's scores.
 
-    A recipe's last stage also has the rule for `events` that was chosen after it.
+    Attributes:
+        best: its best scores on validation data.
+        findings: what goes into the run's metrics.
+        events: for a recipe's last stage, the rule that was chosen after it.
     """
 
     stage: str
     epochs: int
     chosen: dict[str, Any]
     history: list[dict[str, float]]
+    best: dict[str, float] = field(default_factory=dict)
+    findings: dict[str, Any] = field(default_factory=dict)
     events: dict[str, Any] = field(default_factory=dict)
 
 
@@ -35,6 +53,8 @@ class Job:
         resume: the state and arrays that the stage last gave to `save`.
         feed: gives the training clips under an augmentation.
         log_epoch: takes an epoch's number and scores.
+        earlier: the recipe's finished stages.
+        guesses: in adaptation, the class probabilities to learn for each clip.
     """
 
     model: ActionModel
@@ -45,6 +65,9 @@ class Job:
     feed: Callable[[Augment], Feed]
     save: Callable[[dict[str, Any], Callable[[], Arrays]], None]
     log_epoch: Callable[[int, dict[str, float]], None]
+    earlier: list[tuple[Probe | Stage, Outcome]] = field(default_factory=list)
+    unlabelled: Sequence[StoredClip] = ()
+    guesses: dict[StoredClip, np.ndarray] = field(default_factory=dict)
     repeat: dict[str, Any] = field(default_factory=dict)
     resume: tuple[dict[str, Any], Arrays] | None = None
 

@@ -23,10 +23,7 @@ ENOUGH_VALIDATION = 500
 
 def run_probe(probe: Probe, job: Job) -> Outcome:
     clips = job.train + job.validation
-    cached = job.features(probe.tap)
-    cached.compute(clips)
-    batches = (batch[probe.tap] for batch in read_taps({probe.tap: cached}, clips))
-    features = np.concatenate([batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in batches])
+    features = pooled_features(job, probe, clips)
     labels, classes = np.array(job.labels(clips)), len(job.model.card.classes)
     chosen = job.repeat or _choose_penalty(features, labels, classes, _held_out_folds(job), probe.epochs)
     history: list[dict[str, float]] = []
@@ -47,6 +44,13 @@ def run_probe(probe: Probe, job: Job) -> Outcome:
     problem = LinearProblem(features[parts[""]], labels[parts[""]].tolist(), classes)
     job.model.get_layer(probe.classifier).set_weights(problem.solve(chosen["penalty"], probe.epochs, on_step))
     return Outcome(probe.name, len(history), chosen, history)
+
+
+def pooled_features(job: Job, probe: Probe, clips: Sequence[StoredClip]) -> np.ndarray:
+    cached = job.features(probe.tap)
+    cached.compute(clips)
+    batches = (batch[probe.tap] for batch in read_taps({probe.tap: cached}, clips))
+    return np.concatenate([batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in batches])
 
 
 def _choose_penalty(
@@ -100,3 +104,9 @@ def fold_numbers(clips: Sequence[StoredClip]) -> np.ndarray:
             held[fold].update(counts)
             numbers[members] = fold
     return numbers
+
+
+def part_of(clips: list[StoredClip], part: int | None) -> list[StoredClip]:
+    """Three fifths of the clips (0) or the other two (1), with groups kept whole. Too few are not split."""
+    second = fold_numbers(clips) % FOLDS < 2 if part is not None else np.zeros(0, bool)
+    return [clip for clip, side in zip(clips, second, strict=True) if side == part] if second.any() else clips

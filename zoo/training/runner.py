@@ -7,25 +7,40 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from zoo import hardware, storage
 from zoo.card import EventRule
+from zoo.errors import ZooError
 from zoo.features.extraction import CentreFeatures, Features
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Probe, Stage
-from zoo.objectives.online import OnlineModel
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
 from zoo.training.checkpoint import Arrays, Checkpoint
 from zoo.training.clip_course import ClipCourse
+from zoo.training.course import Course
 from zoo.training.descent import Descent
 from zoo.training.evaluation import choose_events
 from zoo.training.job import Job, Outcome
 from zoo.training.lessons import feed_for
-from zoo.training.probe import run_probe
+from zoo.training.probe import part_of, run_probe
+from zoo.training.scores import merit
 from zoo.training.timed_course import TimedCourse
+from zoo.training.views_course import ViewsCourse
+
+_COURSES: dict[str, Callable[[Stage, Job], Course]] = {
+    "clips": ClipCourse,
+    "chunks": TimedCourse,
+    "views": ViewsCourse,
+}
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise ZooError(f"seed is {seed}, but it must be from 0 to {2**32 - 1}.")
 
 
 class Run:
@@ -42,10 +57,15 @@ class Run:
         refit: bool,
         teacher: Features | None = None,
         unlabelled: Sequence[StoredClip] = (),
+        guesses: dict[StoredClip, np.ndarray] | None = None,
     ) -> None:
+        """With `guesses`, their clips are trained on as unlabelled, and none of the records' others."""
         self.model, self.records, self.stages, self.seed = model, records, stages, seed
-        self.train, self.validation = records.require("train"), records.clips("validation")
-        self._teacher, self._unlabelled = teacher, unlabelled
+        self.train, self.validation = (
+            ([], []) if guesses else (records.require("train"), records.clips("validation"))
+        )
+        self._teacher, self._guesses = teacher, guesses or {}
+        self._unlabelled = unlabelled = [*unlabelled, *self._guesses]
         self.passes = 2 if refit and (self.validation or records.timed) else 1
         self.outcomes: list[Outcome] = []
         self._variables = list(
@@ -62,7 +82,6 @@ class Run:
             *([dataclasses.asdict(stage) for stage in stages], seed, refit),
             [clip.digest for clip in unlabelled],
             (teacher.key, model.lesson.teaching) if teacher else None,
-            self.model.detection if isinstance(self.model, OnlineModel) else None,
         )
         self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors")
         self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
@@ -89,14 +108,19 @@ class Run:
         if isinstance(self.model, TaughtModel):
             lesson = self.model.lesson
             description |= {"teacher": str(lesson.teacher), "teaching": dataclasses.asdict(lesson.teaching)}
-        if isinstance(self.model, OnlineModel):
-            description["detection"] = dataclasses.asdict(self.model.detection)
         return description
 
     def epochs(self) -> int:
         """The epochs of descent that ran before any refit, or else the steps of the probe."""
         ran = list(zip(self.stages, self.outcomes, strict=False))
         return sum(outcome.epochs for stage, outcome in ran if isinstance(stage, Stage)) or ran[-1][1].epochs
+
+    def findings(self) -> dict[str, Any]:
+        return {name: value for outcome in self.outcomes for name, value in outcome.findings.items()}
+
+    def validation_scores(self) -> dict[str, float]:
+        """The last stage's, from before any refit."""
+        return self.outcomes[len(self.stages) - 1].best
 
     def features(self, tap: str) -> CentreFeatures:
         """A tap's features under the present weights."""
@@ -142,7 +166,9 @@ class Run:
                 for name, score in scores.items():
                     tf.summary.scalar(name, score)
 
-        train = self.train + self.validation if refitting else self.train
+        train = part_of(self.train + self.validation if refitting else self.train, stage.part)
+        place = number % len(self.stages)
+        earlier = list(zip(self.stages[:place], self.outcomes[number - place :], strict=True))
         job = Job(
             self.model,
             train=train,
@@ -152,19 +178,23 @@ class Run:
             feed=lambda augment: feed_for(self.model, train, augment, self._unlabelled, self._teacher),
             save=self._save,
             log_epoch=log_epoch,
+            earlier=earlier,
+            unlabelled=self._unlabelled,
+            guesses=self._guesses,
             repeat=self.outcomes[number - len(self.stages)].chosen if refitting else {},
             resume=resume,
         )
         with contextlib.closing(writer):
             if isinstance(stage, Probe):
                 return run_probe(stage, job)
-            earlier = self.stages[: number % len(self.stages)]
             has_classifier = any(
-                isinstance(each, Probe) or ("labels" in each.losses and not each.logits) for each in earlier
+                isinstance(each, Probe) or ("labels" in each.losses and stage.logits in (None, each.logits))
+                for each, _ in earlier
             )
-            course = (TimedCourse if self.records.timed else ClipCourse)(stage, job)
+            course = _COURSES[stage.objective](stage, job)
             outcome = Descent(stage, job, course).run(keep_start=has_classifier)
-        self._features = {tap: self._features[tap] for tap in self._features.keys() & stage.cached_taps}
+        if not stage.cached_taps:  # the layers before the taps may have changed
+            self._features.clear()
         return outcome
 
     def _save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
@@ -180,3 +210,18 @@ class Run:
     def _assign(self, values: list[Any]) -> None:
         for variable, value in zip(self._variables, values, strict=True):
             variable.assign(value)
+
+
+def best_run(runs: Sequence[Run], alternatives: Sequence[dict[str, Any]]) -> Run:
+    """Of a first run and one for each alternative, the best on validation data. The first wins a tie."""
+    if not alternatives:
+        return runs[0]
+    best = max(
+        runs, key=lambda run: merit(run.validation_scores(), getattr(run.stages[-1], "by_loss", False))
+    )
+    for run in runs:
+        options = ", ".join(f"{key}={run.model.card.options[key]}" for key in alternatives[0])
+        scores = run.validation_scores()
+        mark = " (chosen)" * (run is best)
+        log.info(f"{options}: validation top-1 {scores['top1']:.1%}, loss {scores['loss']:.3f}{mark}")
+    return best

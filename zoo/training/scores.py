@@ -26,8 +26,10 @@ def held_out_scores(logits: np.ndarray, labels: Sequence[int]) -> dict[str, floa
     }
 
 
-def merit(scores: dict[str, float]) -> tuple[float, float]:
+def merit(scores: dict[str, float], by_loss: bool = False) -> tuple[float, float]:
     """Greater is better: accuracy or mAP first, and the loss between equals."""
+    if by_loss:
+        return -scores["loss"], 0
     return round(scores["map" if "map" in scores else "mean_class_accuracy"], 6), -scores["loss"]
 
 

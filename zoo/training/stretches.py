@@ -1,7 +1,6 @@
 """Runs of a timed video's chunks, and their targets."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import numpy as np
 from zoo.card import CHUNK_SECONDS, ModelCard
 from zoo.converters import Span
 from zoo.records.manifest import StoredClip
-from zoo.video.chunks import chunk_count
+from zoo.video.chunks import chunk_count, chunks_in
 
 # Of each training video, where no whole video is there for validation.
 HELD_OUT_SHARE = 0.2
@@ -45,7 +44,8 @@ class Stretch:
         spans = self.spans()
         numbers = iter(card.label_numbers([span.label for span in spans if span.label]))
         for span in spans:
-            held = slice(*(max(math.ceil(time / CHUNK_SECONDS - 0.5), 0) for time in (span.start, span.end)))
+            chunks = chunks_in(span.start, span.end)
+            held = slice(chunks.start, chunks.stop)
             if span.label:
                 targets[held, next(numbers)] = True
             else:
@@ -64,11 +64,11 @@ def hold_out(
 ) -> tuple[list[Stretch], list[Stretch]]:
     """The training and validation stretches.
 
-    With no validation videos, the ends of the training videos serve, unless they hold no action or
-    hold all of some action.
+    With no action in the validation videos, the ends of the training videos serve, unless they too hold
+    none, or hold all of some action.
     """
     whole = whole_videos(train)
-    if validation:
+    if any(clip.labels for clip in validation):
         return whole, whole_videos(validation)
     starts = [Stretch(each.clip, 0, each.stop - int(each.stop * HELD_OUT_SHARE)) for each in whole]
     ends = [Stretch(each.clip, start.stop, each.stop) for each, start in zip(whole, starts, strict=True)]

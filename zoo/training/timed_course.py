@@ -18,8 +18,6 @@ from zoo.training.windows import Windows
 
 
 class TimedCourse(Course):
-    tie = 0.005
-
     def __init__(self, stage: Stage, job: Job) -> None:
         assert isinstance(job.model, OnlineModel)
         self.network = self._model = job.model
@@ -27,8 +25,10 @@ class TimedCourse(Course):
         train, self._held = (
             (whole_videos(job.train), []) if job.repeat else hold_out(job.train, job.validation)
         )
-        if self._held and not job.validation:
-            log.info(f"No video is held out, so the last {HELD_OUT_SHARE:.0%} of each serves for validation.")
+        if self._held and self._held[0].first:
+            log.info(
+                f"No held-out video has an action, so validating on the last {HELD_OUT_SHARE:.0%} of each."
+            )
         features = chunk_features(job.model, job.train + job.validation, job.features)
         self._windows = Windows(job.model, features, train)
         self._windows.standardise()

@@ -12,8 +12,8 @@ from zoo.objectives.online import OnlineModel
 from zoo.training.feed import Draw
 from zoo.training.stretches import Stretch
 
-# A few minutes of video would otherwise give an epoch too few steps to learn anything.
-LEAST_WINDOWS = 64
+# A minute of video would otherwise not fill a batch.
+LEAST_WINDOWS = 16
 _WINDOWS_FOR_STATISTICS = 256
 # Each chunk's features, targets and weight.
 Element = tuple[Arrays, np.ndarray, np.ndarray]

@@ -18,6 +18,11 @@ LEVELS_PER_PIXEL = 127 / 20
 # The short side at which each kind is computed and stored. DIS finds no finer detail in a larger frame.
 KINDS = {"dis": 128, "tvl1": 256}
 _LONGEST = 4  # times the short side
+# Flow is smooth, so this costs little, and one level is a sixth of a pixel.
+_JPEG = [
+    *(cv2.IMWRITE_JPEG_QUALITY, 97),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+]
 
 
 def check_kind(kind: str) -> None:
@@ -36,6 +41,18 @@ def field_size(kind: str, height: int, width: int) -> tuple[int, int]:
 def stack_times(spec: InputSpec, times: np.ndarray) -> np.ndarray:
     """The seconds of every frame or field that these moments need, moment by moment."""
     return (times[:, None] + (np.arange(spec.stack) - spec.stack // 2) / RATE).ravel()
+
+
+def to_jpeg(field: np.ndarray) -> bytes:
+    """As records hold it: red is to the right, and green is down."""
+    across, down = cv2.split(field)
+    return cv2.imencode(".jpg", cv2.merge([np.full_like(across, REST), down, across]), _JPEG)[1].tobytes()
+
+
+def as_stored(field: np.ndarray) -> np.ndarray:
+    """With the rounding that records give it. Where little moves, a network can tell the difference."""
+    _, down, across = cv2.split(cv2.imdecode(np.frombuffer(to_jpeg(field), np.uint8), cv2.IMREAD_COLOR))  # type: ignore[arg-type]
+    return cv2.merge([across, down])
 
 
 class FlowEstimator:

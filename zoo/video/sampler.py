@@ -84,7 +84,9 @@ class Sampler:
                 if each.grey is None:
                     each.grey = self._estimator.grey(each.pixels)
             assert frame.grey is not None
-            frame.field = self._estimator(before.grey, frame.grey, frame.seconds - before.seconds)
+            frame.field = flow.as_stored(
+                self._estimator(before.grey, frame.grey, frame.seconds - before.seconds)
+            )
         return frame.field
 
 

@@ -1,7 +1,7 @@
 """Adding a backbone's layers under timm's names, and loading each as it is made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import keras
 from keras import KerasTensor
@@ -21,11 +21,13 @@ class Assembly(PublishedNet):
         insert: given a stage's name and the input of its last block, returns that block's new input.
         peak: pool by the maximum, where no pretrained layer reads the result.
         classify: ImageNet's classifier follows.
+        grids: receives the last map that has 1/16 of the image's size.
     """
 
     insert: Insert
     peak: bool
     classify: bool
+    grids: list[KerasTensor] = field(default_factory=list)
 
     def conv_norm(
         self,

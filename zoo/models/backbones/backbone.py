@@ -57,6 +57,7 @@ def image_features(
     insert: Insert = lambda stage, x: x,
     peak: bool = False,
     classify: bool = False,
+    grid: bool = False,
     prefix: str = "",
     scaling: str = "weights",
 ) -> KerasTensor:
@@ -73,6 +74,7 @@ def image_features(
             VGG16's stages are those with a ResNet's resolutions, so its res5 follows the last pool.
         peak: take each channel of a ResNet or VGG16 at its maximum over space, not its mean.
         classify: go on to the logits of ImageNet's classes.
+        grid: stop before pooling, at the last map that has 1/16 of the image's size.
         prefix: goes before each layer's name.
         scaling: `weights` scales RGB by the mean and deviation that they expect, and `minmax` scales each
             image to [0, 1] by its own range. Flow keeps its own scaling, since its size is the speed.
@@ -102,7 +104,7 @@ def image_features(
         x = net.dense(x, chosen.classifier, IMAGENET_CLASSES)
     if file:
         file.require_all_used(but=chosen.classifier)
-    return x
+    return net.grids[0] if grid else x
 
 
 def _locate(weights: storage.PathLike, backbone: str) -> Path:

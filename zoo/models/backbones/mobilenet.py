@@ -43,6 +43,8 @@ def mobilenetv3(net: Assembly, x: KerasTensor) -> KerasTensor:
     x = net.conv_norm(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", 16, shortcut=stem)
     for block in _BLOCKS:
         x = _inverted_residual(net, net.insert(block.ends, x) if block.ends else x, block)
+        if block.ends == "res4":
+            net.grids.append(x)
     x = net.conv_norm(x, "blocks.6.0.conv", "blocks.6.0.bn1", 960, activation="hard_silu")
     return net.dense(net.global_pool(x), "conv_head", 1280, "hard_silu")
 

@@ -19,6 +19,8 @@ def resnet(net: Assembly, x: KerasTensor, *, depths: Sequence[int], bottleneck: 
                 x = net.insert(stage, x)
             stride = 2 if level > 0 and index == 0 else 1
             x = _block(net, x, f"layer{level + 1}.{index}", 64 * 2**level, stride, bottleneck)
+        if stage == "res4":
+            net.grids.append(x)
     return net.last_pool(x)
 
 

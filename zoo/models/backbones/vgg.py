@@ -21,6 +21,8 @@ def vgg16(net: Assembly, x: KerasTensor) -> KerasTensor:
                 x = net.insert(stage, x)
             x = net.conv(x, f"features.{next(numbers)}", filters, 3, "same")
             next(numbers)  # timm counts the ReLU too
+        if stage == "res4":
+            net.grids.append(x)
         padding = "same" if 1 in x.shape[1:3] else "valid"  # or a small image would vanish
         name = net.name(f"features.{next(numbers)}")
         x = keras.layers.MaxPooling2D(2, 2, padding, "channels_last", name=name)(x)

@@ -1,0 +1,132 @@
+"""ResNet-LSTM, with and without attention."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import keras
+from keras import KerasTensor, ops
+
+from zoo import errors
+from zoo.card import InputSpec
+from zoo.layers import FoldTime, Recurrent, SoftRoot, StepAttention, UnfoldTime
+from zoo.models.backbones import image_features
+from zoo.models.blueprint import Blueprint
+from zoo.models.catalogue import architecture
+from zoo.models.checks import check_counts, check_numbers
+from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.video.views import Augment
+
+_READS = ("auto", "logits", "features")
+_AUGMENT = Augment(min_scale=0.7, aspect=1.33, colour=0.4)
+_DOC = """{summary}
+
+    After Zhang Chuanlei, Wu Dashuo, Xiang Qihuai, Chen Jia and Liu Lixin, on office behaviour in video.
+
+        stage 1: each frame -> backbone -> logits
+        stage 2: those -> dense -> LSTM -> LSTM -> {pool} -> classifier, added to stage 1's mean
+
+    `zoo.train` runs the stages in turn. Plain `fit` trains both at once, but for a pretrained backbone.
+    Either way, no gradient passes from the LSTMs to the first stage.
+
+    Args:
+        weights, backbone: as for `tsn`.
+        interval: the seconds between frames. None spreads them over the whole video.
+        reads: what stage 2 reads: the frames' `logits`, or their pooled `features`. With `auto`,
+            `zoo.train` tries both and keeps the better on validation, and plain `fit` has the logits.
+        residual: stage 2 corrects stage 1's mean logits. If false, it replaces them.
+        units: the size of each LSTM.
+        scaling: `weights` scales pixels as the backbone's weights expect, and `minmax` to [0, 1] by each
+            frame's own range.
+
+    Example:
+        model = zoo.build("{name}", classes=["typing", "phoning"])
+    """
+
+
+def _builder(name: str, summary: str, attends: bool) -> Callable[..., Blueprint]:
+    def resnet_lstm(
+        classes: Sequence[str],
+        weights: str | None = "default",
+        *,
+        backbone: str = "resnet50",
+        frames: int = 16,
+        size: int = 224,
+        interval: float | None = None,
+        reads: str = "auto",
+        residual: bool = True,
+        units: int = 128,
+        dropout: float = 0.2,
+        scaling: str = "weights",
+    ) -> Blueprint:
+        check_numbers(frames, size, dropout)
+        check_counts(units=units)
+        errors.require_flags(residual=residual)
+        if reads not in _READS:
+            raise errors.unknown("reads", reads, _READS)
+        if interval is not None and not (isinstance(interval, int | float) and interval > 0):
+            raise errors.ZooError(f"interval is {interval!r}. Give seconds above 0, or None.")
+        read = "features" if reads == "features" else "frame_logits"
+
+        clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
+        x = image_features(FoldTime(name="fold_time")(clips), backbone, weights, peak=True, scaling=scaling)
+        taps = {"features": UnfoldTime(frames, name="features")(SoftRoot(name="root")(x))}
+        small = keras.initializers.RandomNormal(stddev=0.01)
+        classify = keras.layers.Dense(len(classes), kernel_initializer=small, name="frame_classifier")
+        taps["frame_logits"] = classify(taps["features"])
+        first = keras.layers.GlobalAveragePooling1D(name="first_stage")(taps["frame_logits"])
+        x = _sequence(ops.stop_gradient(taps[read]), units, dropout, attends)
+        start = "zeros" if residual else "glorot_uniform"
+        logits = keras.layers.Dense(len(classes), kernel_initializer=start, name="classifier")(x)
+        if residual:
+            logits = keras.layers.Add(name="both_stages")([first, logits])
+
+        layers = {"features": "features", "frame_logits": "frame_classifier"}
+        extras = {"first_stage": "first_stage"} if residual else {}
+        cached = tuple(dict.fromkeys([read, *(["frame_logits"] * residual)]))
+        recipe = _recipe(weights is not None, cached)
+        return Blueprint(
+            keras.Model(clips, logits, name=name.replace("-", "_")),
+            InputSpec(frames, (size, size), interval),
+            layers,
+            dataclasses.replace(recipe, alternatives=({"reads": "features"},) if reads == "auto" else ()),
+            options={"reads": "logits" if reads == "auto" else reads},
+            extras=extras | ({"attention": "attention"} if attends else {}),
+        )
+
+    pool = "attention" if attends else "mean"
+    resnet_lstm.__doc__ = _DOC.format(name=name, summary=summary, pool=pool)
+    return architecture(name)(resnet_lstm)
+
+
+def _sequence(steps: KerasTensor, units: int, dropout: float, attends: bool) -> KerasTensor:
+    x = keras.layers.BatchNormalization(momentum=0.9, name="sequence_norm")(steps)
+    x = keras.layers.Dense(units, "relu", name="widen")(keras.layers.Dropout(dropout, name="dropout_0")(x))
+    for number in (1, 2):
+        x, _ = Recurrent(units, name=f"lstm_{number}")(x)
+        x = keras.layers.Dropout(dropout, name=f"dropout_{number}")(x)
+    if not attends:
+        return keras.layers.GlobalAveragePooling1D(name="pool")(x)
+    return keras.layers.Dot(1, name="pool")([StepAttention(units, name="attention")(x), x])
+
+
+def _recipe(pretrained: bool, cached: tuple[str, ...]) -> Recipe:
+    """Stage 2 must not see the logits of clips that stage 1 learnt, which are nearly perfect.
+
+    A probe can give out-of-fold logits. Descent would take too long for that, so it splits the clips.
+    """
+    probe = Probe("features", "frame_classifier", "frames")
+    second = Stage("sequence", cached_taps=cached, epochs=20, least_steps=12, patience=0, by_loss=True)
+    descent = Stage("finetune", logits="frame_logits", main=True, part=0, batch_size=4, augment=_AUGMENT)
+    rest = dataclasses.replace(second, part=1)
+    if not pretrained:
+        return Recipe((dataclasses.replace(descent, name="frames"), rest), finetune=(descent, rest))
+    descent = dataclasses.replace(descent, unfreeze=True, epochs=5, learning_rate=3e-4, clip_norm=1)
+    return Recipe((probe, second), finetune=(dataclasses.replace(probe, part=0), descent, rest))
+
+
+_builder(
+    "resnet-lstm-attention",
+    "ResNet-LSTM-Attention: scores each frame, reads the scores in order, and says which frames decided.",
+    attends=True,
+)
+_builder("resnet-lstm", "ResNet-LSTM: scores each frame, and reads the scores in order.", attends=False)

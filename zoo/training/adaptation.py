@@ -1,0 +1,143 @@
+"""The edge loop: adapt a registered model to new recordings, and promote it only if it is no worse."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from zoo import registry, storage
+from zoo.errors import ZooError
+from zoo.exporters.version import register
+from zoo.inference.engine import probabilities
+from zoo.models.action_model import ActionModel
+from zoo.models.recipe import Recipe, Stage
+from zoo.objectives.building import build
+from zoo.progress import log
+from zoo.records.conversion import Conversion
+from zoo.records.manifest import Records, StoredClip
+from zoo.records.recordings import by_recording
+from zoo.records.sources import records_or_conversion, stored_as
+from zoo.records.unlabelled import unlabelled_records
+from zoo.training import evaluation
+from zoo.training.job import Trained
+from zoo.training.matching import check_data
+from zoo.training.runner import Run, check_seed
+from zoo.training.settings import SETTINGS, plan_stages, take
+
+# Squaring the views' mean probabilities sharpens them, so that there is something to learn from one view too.
+_SHARPNESS = 2
+
+
+def adapt(
+    model: str,
+    data: storage.PathLike,
+    validation: storage.PathLike,
+    *,
+    finetune: bool = False,
+    seed: int = 0,
+    precision: str = "auto",
+    **options: Any,
+) -> Trained:
+    """Adapt a registered clip model to unlabelled recordings, as its next version.
+
+    The version in use is pinned first. The new one takes its place only if its top-1 on `validation` is
+    no worse. `metrics` has both scores, and whether it was `promoted`.
+
+    >>> zoo.adapt("office", "tfrecords/monday", validation="checked_clips").metrics["promoted"]
+
+    Args:
+        model: `office` or `office:3`, whose weights it starts from.
+        data: records, a table of views, or a folder of videos. Any labels in it are not used.
+        validation: labelled records or videos. Of the data that the model learnt from, only the
+            validation split is used.
+        **options: the recipe's settings, and how to read `validation`, such as `annotations`.
+    """
+    check_seed(seed)
+    start = registry.find(model)
+    if start.number is None:
+        raise ZooError(f"{model} is a path. Name a registered model, so that it can get a new version.")
+    if start.card.task != "clip":
+        raise ZooError(f"{start} is a timed model. Label the new footage, and train with --weights {start}.")
+    in_use = registry.find(start.name)
+    settings = take(options, SETTINGS)
+    keras.utils.set_random_seed(seed)
+    network = build(start.card.architecture, weights=start, precision=precision)
+    stages = plan_stages(_recipe(network), finetune, settings)
+    checked, judged = _validation_clips(validation, start, options)
+    records = unlabelled_records(data, stored_as(start.card))
+    check_data(start.card, records, same_flow=True)
+    clips = _not_in(records.index, checked.index)
+    current = (
+        network if in_use == start else build(in_use.card.architecture, weights=in_use, precision=precision)
+    )
+    before = evaluation.evaluate(current, checked, judged)["top1"]
+
+    # Otherwise the newest version would be the one in use, before anyone had compared them.
+    registry.promote(str(in_use))
+    guesses = _guesses(network, clips)
+    run = Run(network, records, stages, name=start.name, seed=seed, refit=False, guesses=guesses)
+    with run.finished():
+        metrics = evaluation.evaluate(network, checked, judged, run.features)
+        metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
+        network.note_learning(clip.source for clip in clips)
+        training = {"data": str(storage.local_path(data)), "from": str(start), **run.describe()}
+        version = register(network, start.name, {**metrics, "training": training})
+    # Someone may have promoted another version meanwhile, which this one was not compared with.
+    promoted = metrics["top1"] >= before and registry.promoted(start.name) == in_use.number
+    if promoted:
+        registry.promote(str(version))
+    return Trained(version, network, {**metrics, "promoted": promoted})
+
+
+def _recipe(model: ActionModel) -> Recipe:
+    losses = ("guesses", "views") if model.blueprint.recipe.contrast else ("guesses",)
+    stage = Stage("adapt", "views", losses=losses, epochs=10, batch_size=8, weight_decay=0, clip_norm=1)
+    return Recipe(
+        (dataclasses.replace(stage, cached_taps=model.frozen_taps(), learning_rate=2e-4),),
+        finetune=(dataclasses.replace(stage, unfreeze=True, learning_rate=3e-5),),
+    )
+
+
+def _validation_clips(
+    data: storage.PathLike, start: registry.Version, options: dict[str, Any]
+) -> tuple[Records, list[StoredClip]]:
+    source = records_or_conversion(data, start.card, **options)
+    check_data(start.card, source, same_flow=True)
+    if not source.labelled:
+        raise ZooError(f"The validation data {storage.local_path(data)} has no labels. Give labelled videos.")
+    records = source.run() if isinstance(source, Conversion) else source
+    known = start.learnt_from or frozenset()
+    if not any(clip.source in known for clip in records.clips("train")):
+        return records, records.index
+    log.info(
+        f"{start} learnt from the validation data's training split, so only its validation split is used."
+    )
+    return records, records.require("validation")
+
+
+def _not_in(clips: Sequence[StoredClip], held_out: Sequence[StoredClip]) -> list[StoredClip]:
+    """Without the recordings of which any view is in the validation data."""
+    sources = {clip.source for clip in held_out}
+    apart = [views for views in by_recording(clips) if not any(clip.source in sources for clip in views)]
+    kept = [clip for views in apart for clip in views]
+    if len(apart) < 2:
+        raise ZooError(
+            "Adapting needs at least two recordings that are not in the validation data. Record more."
+        )
+    if len(kept) < len(clips):
+        log.warning(
+            f"Leaving out {len(clips) - len(kept)} videos whose recordings are in the validation data."
+        )
+    return kept
+
+
+def _guesses(model: ActionModel, clips: list[StoredClip]) -> dict[StoredClip, np.ndarray]:
+    """For each clip, what all the views of its recording say together."""
+    said = dict(zip(clips, probabilities(evaluation.clip_outputs(model, clips)["logits"]), strict=True))
+    guesses: dict[StoredClip, np.ndarray] = {}
+    for views in by_recording(clips):
+        sharp = np.mean([said[clip] for clip in views], 0) ** _SHARPNESS
+        guesses |= dict.fromkeys(views, sharp / sharp.sum())
+    return guesses
