@@ -65,7 +65,7 @@ def test_a_file_is_labelled_and_streamed_without_tensorflow(exported, colour_vid
     assert [(event["type"], event["label"]) for event in events] == [("start", "blue"), ("end", "blue")]
 
 
-@pytest.mark.parametrize("command", ["train videos", "inspect records", "predict a.mp4 --model gym"])
+@pytest.mark.parametrize("command", ["train videos", "export gym gym.tflite", "predict a.mp4 --model gym"])
 def test_other_commands_say_what_the_small_install_lacks(command):
     done = on_the_edge(*command.split())
     assert done.returncode == 1

@@ -22,13 +22,21 @@ CASES = {name: (name, {}) for name in zoo.list_models() if not name.startswith("
 
 
 def small_model(name, options):
-    """Weights that start constant, such as a new non-local block's, would hide a wrong conversion."""
     keras.utils.set_random_seed(0)
     small = {key: value for key, value in SMALL.items() if key in default_options(name)}
     model = zoo.build(name, classes=3, weights=None, precision="float32", **small | options)
-    random, values = np.random.default_rng(0), model.get_weights()
-    model.set_weights([w + random.uniform(-0.1, 0.1, w.shape) if np.ptp(w) == 0 else w for w in values])
+    random = np.random.default_rng(0)
+    model.set_weights([lively(values, random) for values in model.get_weights()])
     return model
+
+
+def lively(weights, random):
+    """Weights that start constant or small, such as a new non-local block's, would hide a wrong result."""
+    if weights.ndim == 2:
+        return random.normal(0, len(weights) ** -0.5, weights.shape)
+    if weights.ndim == 4 and weights.shape[-1] == 1:  # depthwise
+        return random.normal(0, 1.2 / len(weights), weights.shape)
+    return weights + random.uniform(-0.1, 0.1, weights.shape) if np.ptp(weights) == 0 else weights
 
 
 def random_inputs(card, batch=2, chunks=3):
