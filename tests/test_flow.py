@@ -77,7 +77,7 @@ def test_records_and_files_give_the_same_flow_across_records(pans):
     card = zoo.ModelCard("any", ("a", "b"), {"flow": SPEC})
     from_file = zoo.Predictor(card, None).read(folder / clip.name)["flow"].astype(int)
     difference = np.abs(read(pipeline.centre_looks([clip], SPEC)[0]) - from_file)
-    assert difference.mean() < 0.6 and difference.max() <= 8 and from_file.std() > 10
+    assert difference.max() <= 1 and from_file.std() > 10
 
 
 def test_the_picture_of_flow_matches_numpy():

@@ -15,7 +15,8 @@ from zoo.cli.main import run
 from zoo.converters import Span
 from zoo.features.chunks import chunk_features
 from zoo.layers import Recurrent
-from zoo.training.stretches import Stretch, hold_out
+from zoo.training.stretches import Stretch, hold_out, whole_videos
+from zoo.training.timed_evaluation import probabilities_from_features
 
 ROOT = Path(__file__).parents[1]
 SIZES = {"rgb": 6, "flow": 4}
@@ -139,6 +140,11 @@ def test_footage_trains_a_detector_whose_events_are_on_time(detector, capsys):
     assert run(["evaluate", str(trained.version.path), str(folder / "spans.csv"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["map"] == pytest.approx(trained.metrics["map"], abs=0.005)
     unseen = write_video(folder.parent / "new.mp4", sliding_patch(["", "left", "", "right"], 0), 24)
+    records = zoo.convert(folder / "spans.csv", folder.parent / "records")
+    (video,) = whole_videos(records.clips("test"))
+    stored = probabilities_from_features(trained.model, chunk_features(trained.model, [video.clip]))(video)
+    streamed = [step.probabilities for step in zoo.load(trained.version).scores(folder / video.clip.name)]
+    np.testing.assert_allclose(streamed, stored, atol=0.1)
     ended = [event for event in zoo.load(trained.version).stream(unseen) if event.type == "end"]
     assert [event.label for event in ended] == ["left", "right"]
     np.testing.assert_allclose([(e.start, e.end) for e in ended], [(1, 2), (3, 4)], atol=0.5)
@@ -194,6 +200,38 @@ def test_timed_records_hold_their_spans_and_can_be_inspected(tmp_path, capsys):
     assert list(context["segment/label/index"].int64_list.value) == [2, 1, 2, 1]
 
 
+@pytest.mark.hub
+def test_false_alarms_can_be_counted_on_footage_with_no_action(detector, tmp_path):
+    write_video(tmp_path / "night.mp4", sliding_patch(["", ""]), 24)
+    (tmp_path / "spans.csv").write_text("video,label,start,end\nnight.mp4,,,\n")
+    scores = zoo.evaluate(detector[1].version, tmp_path / "spans.csv")
+    assert (scores["map"], scores["events"], scores["false_alarms_per_hour"]) == (None, 0, 0)
+
+
+def test_validation_videos_with_no_action_choose_nothing(feature_records):
+    busy = feature_records.index[0]
+    _, held = hold_out([busy], [dataclasses.replace(busy, spans=())])
+    assert held == [Stretch(busy, 120, 150)]
+
+
+def test_a_version_keeps_its_settings_and_lends_no_weights_to_the_other_stream(tmp_path):
+    model = zoo.build("2s-lstm", 3, features={"rgb": 4, "flow": 4}, streams="flow", units=2, window=5)
+    version = zoo.save(model, "flow")
+    assert zoo.build("2s-lstm", weights=version).detection.window == 5
+    other = zoo.build("2s-lstm", weights=version, streams="rgb")
+    assert not np.array_equal(other.get_layer("rgb_lstm").kernel, model.get_layer("flow_lstm").kernel)
+    model.save(tmp_path / "m.keras")
+    x = np.ones((1, 3, 4), "f")
+    np.testing.assert_allclose(keras.saving.load_model(tmp_path / "m.keras")(x), model(x), atol=1e-6)
+
+
+def test_a_span_between_two_chunks_centres_is_reported(tmp_path, news):
+    table = write_timed(tmp_path / "in", {"a.mp4": ("train", ["left", ""])})
+    table.write_text(table.read_text() + "\na.mp4,tap,1.4,1.6,train")
+    zoo.convert(table, tmp_path / "out")
+    assert "too short" in news.text and "row 3" in news.text
+
+
 def test_an_edited_span_is_converted_again(tmp_path):
     table = write_timed(tmp_path / "in", {"a.mp4": ("train", ["left", ""])})
     zoo.convert(table, tmp_path / "out")
@@ -238,6 +276,7 @@ def test_mismatched_data_and_options_are_refused(feature_records, colour_records
     for cause, data, options in [
         ("labels are timed", feature_records, {"model": "tsn", "weights": None, "backbone": "resnet18"}),
         ("needs timed labels", colour_records, {"model": "2s-lstm", **small}),
+        ("true or false", feature_records, {"mixup": "no"}),
         ("Drop --finetune", feature_records, {"finetune": True}),
         ("cannot have a teacher", feature_records, {"teacher": "i3d"}),
         ("Unknown streams", feature_records, {"streams": "depth"}),

@@ -77,13 +77,14 @@ def _builder(name: str, summary: str, attends: bool) -> Callable[..., Blueprint]
         x = _sequence(ops.stop_gradient(taps[read]), units, dropout, attends)
         start = "zeros" if residual else "glorot_uniform"
         logits = keras.layers.Dense(len(classes), kernel_initializer=start, name="classifier")(x)
-        if residual:
-            logits = keras.layers.Add(name="both_stages")([first, logits])
+        # Even where it adds nothing, stage 1 stays in the network, to be trained and scored.
+        logits = keras.layers.Add(name="both_stages")(
+            [first if residual else 0 * ops.stop_gradient(first), logits]
+        )
 
         layers = {"features": "features", "frame_logits": "frame_classifier"}
-        extras = {"first_stage": "first_stage"} if residual else {}
-        cached = tuple(dict.fromkeys([read, *(["frame_logits"] * residual)]))
-        recipe = _recipe(weights is not None, cached)
+        extras = {"first_stage": "first_stage"}
+        recipe = _recipe(weights is not None, tuple(dict.fromkeys([read, "frame_logits"])))
         return Blueprint(
             keras.Model(clips, logits, name=name.replace("-", "_")),
             InputSpec(frames, (size, size), interval),
