@@ -3,13 +3,12 @@
 import importlib
 import os
 import runpy
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from zoo.cli.command import Flags
 from zoo.errors import ZooError
+from zoo.quiet import without_native_logs
 
 JSON: Flags = {"json": (bool, "print JSON, one object a line")}
 PRECISION: Flags = {"precision": (str, "auto (bfloat16 where the CPU has it), float32 or bfloat16")}
@@ -37,15 +36,8 @@ def start_tensorflow() -> None:
     """Import TensorFlow without its start-up noise, some of which no setting turns off."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with tempfile.TemporaryFile() as sink:
-        os.dup2(sink.fileno(), 2)
-        try:
-            importlib.import_module("tensorflow").config.list_physical_devices()
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+    with without_native_logs():
+        importlib.import_module("tensorflow").config.list_physical_devices()
 
 
 def load_plugins(flags: dict[str, Any]) -> None:

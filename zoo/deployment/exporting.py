@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from zoo import registry, storage
 from zoo.card import ModelCard
 from zoo.errors import ZooError, some, unknown
 from zoo.exporters import litert, saved_model
 from zoo.exporters.graph import freeze_model
+from zoo.exporters.version import require_finite, write_version
 from zoo.inference.loading import find_model, is_litert
 from zoo.install import explaining_absent_packages
 from zoo.models.action_model import ActionModel
@@ -97,9 +97,7 @@ def _find(model: ActionModel | storage.PathLike) -> Source:
     if isinstance(model, keras.Model):
         if not hasattr(model, "card"):
             raise ZooError(f"{model!r} has no card. Make it with zoo.build.")
-        for weight in model.weights:
-            if not np.isfinite(weight.numpy()).all():
-                raise ZooError(f"Nothing was exported: {weight.path} holds NaN or infinity. Train again.")
+        require_finite(model)
         return model
     if not isinstance(model, str | os.PathLike):
         raise ZooError(f"Cannot export a {type(model).__name__}. Give a model's name, or one from zoo.build.")
@@ -118,12 +116,7 @@ def _write_folder(source: Source, target: Path) -> None:
             saved_model.read(source.path)  # a damaged version must not replace a good export
             shutil.copytree(source.path, draft, ignore=lambda _, names: set(names) - _OURS)
         else:
-            saved_model.write(source, draft)
-            source.blueprint.network.save_weights(draft / registry.WEIGHTS)
-            storage.write_json(draft / registry.CARD, source.card.to_json())
-            storage.write_json(draft / registry.METRICS, {})
-            learnt = source.learnt_from
-            storage.write_json(draft / registry.LEARNT_FROM, None if learnt is None else sorted(learnt))
+            write_version(source, draft, {})
         if target.exists():
             storage.discard(target)
 

@@ -16,8 +16,8 @@ from ai_edge_litert.interpreter import Interpreter
 from zoo import hardware
 from zoo.errors import ZooError
 from zoo.exporters import litert_file
-from zoo.exporters.quiet import without_native_logs
 from zoo.exporters.rounding import Moments, to_int8
+from zoo.quiet import without_native_logs
 
 _OPS = schema.BuiltinOperator
 # For each operation, its first version that takes float32 input and int8 weights with a scale per output.

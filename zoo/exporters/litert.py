@@ -9,14 +9,13 @@ from itertools import chain
 from pathlib import Path
 
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.lite.python.convert_phase import ConverterError
 
 from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError, some
 from zoo.exporters.graph import SERVED_ONLY, FrozenGraph
-from zoo.exporters.quiet import without_native_logs
-from zoo.exporters.saved_model import SIGNATURE
+from zoo.exporters.saved_model import SIGNATURE, without_signatures
+from zoo.quiet import without_native_logs
 
 
 def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
@@ -36,9 +35,8 @@ def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
 
 def _with_fixed_shapes(graph: FrozenGraph, card: ModelCard) -> bytes:
     """The graph as a SavedModel."""
-    saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
-    meta = saved.meta_graphs.add(graph_def=graph.definition)
-    meta.meta_info_def.tags.append(tf.saved_model.SERVING)
+    saved = without_signatures(graph)
+    meta = saved.meta_graphs[0]
     signature = meta.signature_def[SIGNATURE]
     nodes = {node.name: node for node in meta.graph_def.node}
     for name, shape in _input_shapes(card).items():

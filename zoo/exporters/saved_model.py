@@ -28,15 +28,12 @@ def write(model: ActionModel, folder: Path) -> None:
         return {**outputs, "probabilities": tf.nn.softmax(outputs["logits"]), "classes": classes}
 
     graph = freeze_model(model, for_clients)
-    saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
-    meta = saved.meta_graphs.add(graph_def=graph.definition)
-    meta.meta_info_def.tags.append(tf.saved_model.SERVING)
-    meta.meta_info_def.tensorflow_version = tf.__version__
+    saved = without_signatures(graph)
     signatures = {SIGNATURE: [*(card.inputs or card.features)]}
     if card.state:
         signatures |= {"step": [*signatures[SIGNATURE], STATE], "features": [*card.features, STATE]}
     for name, inputs in signatures.items():
-        signature = meta.signature_def[name]
+        signature = saved.meta_graphs[0].signature_def[name]
         signature.method_name = tf.saved_model.PREDICT_METHOD_NAME
         for key in inputs:
             signature.inputs[key].CopyFrom(graph.inputs[key])
@@ -45,6 +42,14 @@ def write(model: ActionModel, folder: Path) -> None:
                 signature.outputs[key].CopyFrom(info)
     (folder / tf.saved_model.VARIABLES_DIRECTORY).mkdir(parents=True)
     (folder / _FILE).write_bytes(saved.SerializeToString())
+
+
+def without_signatures(graph: FrozenGraph) -> saved_model_pb2.SavedModel:
+    saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
+    meta = saved.meta_graphs.add(graph_def=graph.definition)
+    meta.meta_info_def.tags.append(tf.saved_model.SERVING)
+    meta.meta_info_def.tensorflow_version = tf.__version__
+    return saved
 
 
 def read(folder: Path) -> FrozenGraph:

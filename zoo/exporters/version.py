@@ -21,22 +21,24 @@ def check_name(name: str) -> None:
 
 def register(model: ActionModel, name: str, metrics: dict[str, Any]) -> registry.Version:
     check_name(name)
+    require_finite(model)
+    return registry.add(name, lambda folder: write_version(model, folder, metrics))
+
+
+def require_finite(model: ActionModel) -> None:
     for weight in model.weights:
         if not np.isfinite(weight.numpy()).all():
             raise ZooError(
-                f"Nothing was registered: {weight.path} holds NaN or infinity. Train with a lower rate."
+                f"Nothing was saved: {weight.path} holds NaN or infinity. Train with a lower rate."
             )
 
+
+def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> None:
+    saved_model.write(model, folder)
+    # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
+    model.blueprint.network.save_weights(folder / registry.WEIGHTS)
+    storage.write_json(folder / registry.CARD, model.card.to_json())
     now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-    def write(folder: Path) -> None:
-        saved_model.write(model, folder)
-        # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
-        model.blueprint.network.save_weights(folder / registry.WEIGHTS)
-        storage.write_json(folder / registry.CARD, model.card.to_json())
-        storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
-        storage.write_json(
-            folder / registry.LEARNT_FROM, None if model.learnt_from is None else sorted(model.learnt_from)
-        )
-
-    return registry.add(name, write)
+    storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
+    learnt_from = None if model.learnt_from is None else sorted(model.learnt_from)
+    storage.write_json(folder / registry.LEARNT_FROM, learnt_from)

@@ -7,8 +7,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 from zoo import hardware
 from zoo.card import STATE, ModelCard
-from zoo.exporters.quiet import without_native_logs
 from zoo.inference.engine import Arrays
+from zoo.quiet import without_native_logs
 
 
 class LiteRunner:
