@@ -30,6 +30,14 @@ def sliding_patch(moves, seed=0):
             yield frame
 
 
+def rising_disc(seed):
+    rng = np.random.default_rng(seed)
+    scene, across = texture(64, 64, seed) // 3, rng.integers(16, 48)
+    rows, columns = np.ogrid[:64, :64]
+    discs = [(rows - height) ** 2 + (columns - across) ** 2 < 120 for height in np.linspace(54, 10, 8)]
+    return [np.where(disc[..., None], np.uint8(255), scene) for disc in discs]
+
+
 def write_timed(folder, videos):
     """`videos` maps a name to its split and its moves, a second each. Returns the table."""
     rows = ["video,label,start,end,split"]

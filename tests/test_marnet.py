@@ -7,7 +7,8 @@ import tensorflow as tf
 
 import zoo
 from tests.clips import write_video
-from tests.toys import coloured, write_colours
+from tests.footage import rising_disc
+from tests.toys import write_colours
 from zoo.cli.main import run
 from zoo.layers import MeanAndChange
 from zoo.objectives import multi_view
@@ -15,18 +16,18 @@ from zoo.training.job import Job
 from zoo.training.views_course import ViewsCourse
 
 ROOT = Path(__file__).parents[1]
-SMALL = {"backbone": "resnet18", "size": 32, "frames": 4, "units": 16}
+SMALL = {"backbone": "resnet18", "size": 64, "frames": 4, "units": 32}
 
 
 def write_views(folder, recordings, labelled=True, first_seed=0):
-    """Blue turns to red, or red to blue. The second camera is mirrored and stops later."""
+    """A disc rises or falls. The second camera is mirrored and stops later."""
     rows = ["video,recording,view" + ",label" * labelled]
     for number in range(recordings):
-        label, seed = ("warming", "cooling")[number % 2], first_seed + number
-        frames = np.concatenate([coloured("blue", seed, 4), coloured("red", seed, 4)])[:: 1 - number % 2 * 2]
+        label, seed = ("up", "down")[number % 2], first_seed + number
+        frames = np.array(rising_disc(seed))[:: 1 - number % 2 * 2]
         for view, seen in {"a": frames, "b": np.concatenate([frames, frames[-1:]])[:, :, ::-1]}.items():
             write_video(folder / f"{number}{view}.mp4", seen)
-            rows.append(f"{number}{view}.mp4,{number},{view}" + f",{label}" * labelled)
+            rows.append(f"{number}{view}.mp4,{seed},{view}" + f",{label}" * labelled)
     (folder / "views.csv").write_text("\n".join(rows))
     return folder / "views.csv"
 
@@ -67,7 +68,7 @@ def test_both_stages_run_and_one_view_is_enough(views, tmp_path, monkeypatch):
     seen, looks = [], ViewsCourse._looks
     monkeypatch.setattr(ViewsCourse, "_looks", lambda *given: seen.append(looks(*given)) or seen[-1])
     extra = write_views(tmp_path / "more", 2, labelled=False, first_seed=100)
-    trained = zoo.train(views, "marnet", "mar", unlabelled=extra, epochs=12, dropout=0.0, **SMALL)
+    trained = zoo.train(views, "marnet", "mar", unlabelled=extra, epochs=6, **SMALL)
     first, second = trained.version.metrics["training"]["stages"]
     assert first["history"][-1]["view"] < 0.8 * first["history"][0]["view"] and second["stage"] == "labels"
     assert trained.metrics["top1"] == trained.metrics["top1_views"] == 1 and not trained.metrics["collapsed"]
@@ -75,8 +76,8 @@ def test_both_stages_run_and_one_view_is_enough(views, tmp_path, monkeypatch):
     assert {clip.split for each in seen for clip, _ in each} == {"train"}
     assert any(not clip.label for each in seen for clip, _ in each)
     predictor, unseen = zoo.load("mar"), write_views(tmp_path / "new", 1, first_seed=200).parent
-    assert predictor.predict(unseen / "0b.mp4")[0].label == "warming"
-    assert predictor.predict_views([unseen / "0a.mp4", unseen / "0b.mp4"])[0].label == "warming"
+    assert predictor.predict(unseen / "0b.mp4")[0].label == "up"
+    assert predictor.predict_views([unseen / "0a.mp4", unseen / "0b.mp4"])[0].label == "up"
 
 
 def test_a_collapsed_embedding_is_reported(tmp_path, news):
@@ -93,14 +94,14 @@ def test_without_labels_each_recording_is_its_own_class(views, pair_by_label, ki
     job = Job(model, views.clips("train"), [], 0, None, None, None, None)
     course = ViewsCourse(model.blueprint.recipe.stages[0], job)
     batches = list(course.dataset(lambda: ((n, np.random.default_rng(n)) for n in range(course.count))))
-    assert batches[0][0].shape == (2, 4, 32, 32, 3)
+    assert batches[0][0].shape == (2, 4, 64, 64, 3)
     assert len({int(targets["kind"][0]) for _, targets, _ in batches}) == kinds
 
 
 def test_plain_supervised_training_has_one_stage():
     model = zoo.build("marnet", 2, None, view_loss=0, class_loss=0, trend=False, **SMALL)
     assert [stage.name for stage in model.blueprint.recipe.stages] == ["labels"]
-    assert model.tap("summary").shape == (None, 16)
+    assert model.tap("summary").shape == (None, 32)
 
 
 @pytest.mark.hub

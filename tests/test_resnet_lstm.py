@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import zoo
 from tests.clips import write_video
-from tests.footage import texture
+from tests.footage import rising_disc
 from zoo.cli.main import run
 from zoo.features.extraction import CentreFeatures
 from zoo.layers import StepAttention
@@ -20,17 +20,10 @@ ROOT = Path(__file__).parents[1]
 SMALL = {"backbone": "resnet18", "size": 32, "frames": 4}
 
 
-def rising_disc(seed):
-    rng = np.random.default_rng(seed)
-    scene, across = texture(64, 64, seed) // 3, rng.integers(16, 48)
-    rows, columns = np.ogrid[:64, :64]
-    discs = [(rows - height) ** 2 + (columns - across) ** 2 < 120 for height in np.linspace(54, 10, 8)]
-    return [np.where(disc[..., None], np.uint8(255), scene) for disc in discs]
-
-
 def test_attention_matches_numpy_and_sums_to_one():
     states, layer = np.random.default_rng(0).normal(size=(3, 5, 4)).astype("f"), StepAttention(6)
     layer.build(states.shape)
+    layer.v.assign(np.linspace(2, -1, 6)[:, None])
     layer.b.assign(np.linspace(-1, 1, 6))
     w, u, v, q, b = layer.get_weights()
     np.testing.assert_allclose(
@@ -66,7 +59,7 @@ def test_it_tells_clips_apart_by_the_order_of_their_frames(tmp_path, news):
             rows.append(f"{label}{seed}.mp4,{label},{seed},{split}")
     (tmp_path / "clips.csv").write_text("\n".join(rows))
     options = {**SMALL, "size": 64, "frames": 8}
-    trained = zoo.train(tmp_path / "clips.csv", "resnet-lstm-attention", "order", epochs=8, **options)
+    trained = zoo.train(tmp_path / "clips.csv", "resnet-lstm-attention", "order", **options)
     assert trained.metrics["top1"] >= 0.9 and trained.metrics["top1_first_stage"] < 0.7
     assert (
         f"reads={trained.version.card.options['reads']}"

@@ -2,7 +2,7 @@
 
 from zoo.layers.attention import StepAttention
 from zoo.layers.clip_conv import ClipConv
-from zoo.layers.clip_summary import MeanAndChange
+from zoo.layers.clip_summary import Departures, MeanAndChange
 from zoo.layers.consensus import Consensus, MeanProbability
 from zoo.layers.conv_norm import ConvNorm
 from zoo.layers.flow_picture import FlowPicture
@@ -21,6 +21,7 @@ __all__ = [
     "ClipPool",
     "Consensus",
     "ConvNorm",
+    "Departures",
     "FlowPicture",
     "FoldTime",
     "MeanAndChange",

@@ -12,7 +12,7 @@ from zoo.layers.shapes import Shape, Tensor
 class StepAttention(keras.layers.Layer):
     """From states h, (batch, time, channels), to a weight for each step. A sequence's weights sum to one.
 
-    They are `softmax(vᵀ tanh(W h + U q + b))`, with a learnt query q.
+    They are `softmax(vᵀ tanh(W h + U q + b))`, with a learnt query q. They start equal.
 
     Example:
         summary = keras.layers.Dot(1)([StepAttention(64)(states), states])
@@ -26,7 +26,7 @@ class StepAttention(keras.layers.Layer):
         channels = input_shape[-1]
         self.w = self.add_weight((channels, self.units), "glorot_uniform", name="w")
         self.u = self.add_weight((channels, self.units), "glorot_uniform", name="u")
-        self.v = self.add_weight((self.units, 1), "glorot_uniform", name="v")
+        self.v = self.add_weight((self.units, 1), "zeros", name="v")
         self.q = self.add_weight((1, channels), "glorot_uniform", name="q")
         self.b = self.add_weight((self.units,), "zeros", name="b")
 

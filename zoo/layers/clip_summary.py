@@ -23,3 +23,18 @@ class MeanAndChange(keras.layers.Layer):
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], 3 * input_shape[-1])
+
+
+@keras.saving.register_keras_serializable(package="zoo")
+class Departures(keras.layers.Layer):
+    """For (batch, time, channels), each step's difference from the mean over time, and its size beside it.
+
+    What stays the same through a clip is mostly its scene, which a sequence model would learn by heart.
+    """
+
+    def call(self, steps: Tensor) -> Tensor:
+        differences = steps - ops.mean(steps, 1, keepdims=True)
+        return ops.concatenate([differences, ops.abs(differences)], -1)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape[:-1], 2 * input_shape[-1])

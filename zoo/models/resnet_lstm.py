@@ -8,7 +8,7 @@ from keras import KerasTensor, ops
 
 from zoo import errors
 from zoo.card import InputSpec
-from zoo.layers import FoldTime, Recurrent, SoftRoot, StepAttention, UnfoldTime
+from zoo.layers import Departures, FoldTime, Recurrent, SoftRoot, StepAttention, UnfoldTime
 from zoo.models.backbones import image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
@@ -17,13 +17,14 @@ from zoo.models.recipe import Probe, Recipe, Stage
 from zoo.video.views import Augment
 
 _READS = ("auto", "logits", "features")
+_FEATURE_DROPOUT = 0.7  # there are thousands of them
 _AUGMENT = Augment(min_scale=0.7, aspect=1.33, colour=0.4)
 _DOC = """{summary}
 
     After Zhang Chuanlei, Wu Dashuo, Xiang Qihuai, Chen Jia and Liu Lixin, on office behaviour in video.
 
         stage 1: each frame -> backbone -> logits
-        stage 2: those -> dense -> LSTM -> LSTM -> {pool} -> classifier, added to stage 1's mean
+        stage 2: those -> dense -> LSTM -> LSTM -> {pool} -> classifier, added to stage 1's logits
 
     `zoo.train` runs the stages in turn. Plain `fit` trains both at once, but for a pretrained backbone.
     Either way, no gradient passes from the LSTMs to the first stage.
@@ -33,7 +34,7 @@ _DOC = """{summary}
         interval: the seconds between frames. None spreads them over the whole video.
         reads: what stage 2 reads: the frames' `logits`, or their pooled `features`. With `auto`,
             `zoo.train` tries both and keeps the better on validation, and plain `fit` has the logits.
-        residual: stage 2 corrects stage 1's mean logits. If false, it replaces them.
+        residual: stage 2 corrects stage 1's logits, pooled as the states are. If false, it replaces them.
         units: the size of each LSTM.
         scaling: `weights` scales pixels as the backbone's weights expect, and `minmax` to [0, 1] by each
             frame's own range.
@@ -74,13 +75,21 @@ def _builder(name: str, summary: str, attends: bool) -> Callable[..., Blueprint]
         classify = keras.layers.Dense(len(classes), kernel_initializer=small, name="frame_classifier")
         taps["frame_logits"] = classify(taps["features"])
         first = keras.layers.GlobalAveragePooling1D(name="first_stage")(taps["frame_logits"])
-        x = _sequence(ops.stop_gradient(taps[read]), units, dropout, attends)
+        steps, thinning = ops.stop_gradient(taps[read]), dropout
+        if read == "features" and residual:
+            steps, thinning = Departures(name="departures")(steps), _FEATURE_DROPOUT
+        states = _lstms(steps, units, thinning, dropout)
+        if attends:
+            shares = StepAttention(units, name="attention")(states)
+            pooled = keras.layers.Dot(1, name="pool")([shares, states])
+            frames_say = keras.layers.Dot(1, name="attended_frames")([shares, taps["frame_logits"]])
+        else:
+            pooled, frames_say = keras.layers.GlobalAveragePooling1D(name="pool")(states), first
         start = "zeros" if residual else "glorot_uniform"
-        logits = keras.layers.Dense(len(classes), kernel_initializer=start, name="classifier")(x)
-        # Even where it adds nothing, stage 1 stays in the network, to be trained and scored.
-        logits = keras.layers.Add(name="both_stages")(
-            [first if residual else 0 * ops.stop_gradient(first), logits]
-        )
+        logits = keras.layers.Dense(len(classes), kernel_initializer=start, name="classifier")(pooled)
+        # Stage 1's own mean is kept in the network, where it adds nothing, so that it can be scored.
+        terms = [logits, 0 * ops.stop_gradient(first), *[frames_say] * residual]
+        logits = keras.layers.Add(name="both_stages")(terms)
 
         layers = {"features": "features", "frame_logits": "frame_classifier"}
         extras = {"first_stage": "first_stage"}
@@ -99,15 +108,15 @@ def _builder(name: str, summary: str, attends: bool) -> Callable[..., Blueprint]
     return architecture(name)(resnet_lstm)
 
 
-def _sequence(steps: KerasTensor, units: int, dropout: float, attends: bool) -> KerasTensor:
+def _lstms(steps: KerasTensor, units: int, input_dropout: float, dropout: float) -> KerasTensor:
     x = keras.layers.BatchNormalization(momentum=0.9, name="sequence_norm")(steps)
-    x = keras.layers.Dense(units, "relu", name="widen")(keras.layers.Dropout(dropout, name="dropout_0")(x))
+    x = keras.layers.Dense(units, "relu", name="widen")(
+        keras.layers.Dropout(input_dropout, name="dropout_0")(x)
+    )
     for number in (1, 2):
         x, _ = Recurrent(units, name=f"lstm_{number}")(x)
         x = keras.layers.Dropout(dropout, name=f"dropout_{number}")(x)
-    if not attends:
-        return keras.layers.GlobalAveragePooling1D(name="pool")(x)
-    return keras.layers.Dot(1, name="pool")([StepAttention(units, name="attention")(x), x])
+    return x
 
 
 def _recipe(pretrained: bool, cached: tuple[str, ...]) -> Recipe:
@@ -116,7 +125,15 @@ def _recipe(pretrained: bool, cached: tuple[str, ...]) -> Recipe:
     A probe can give out-of-fold logits. Descent would take too long for that, so it splits the clips.
     """
     probe = Probe("features", "frame_classifier", "frames")
-    second = Stage("sequence", cached_taps=cached, epochs=20, least_steps=12, patience=0, by_loss=True)
+    second = Stage(
+        "sequence",
+        cached_taps=cached,
+        epochs=12,
+        least_steps=24,
+        learning_rate=3e-4,
+        patience=0,
+        by_loss=True,
+    )
     descent = Stage("finetune", logits="frame_logits", main=True, part=0, batch_size=4, augment=_AUGMENT)
     rest = dataclasses.replace(second, part=1)
     if not pretrained:
