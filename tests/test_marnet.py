@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -156,6 +157,21 @@ class TestTheEdgeLoop:
         )
         assert in_use == [self.first.version] == [zoo.registry.find("room")]
         assert zoo.registry.find("room:2").metrics["top1"] < 1
+
+    def test_only_clips_that_it_was_not_fitted_to_can_judge(self, colour_records, colour_videos, tmp_path):
+        for _ in range(2):
+            metrics = zoo.adapt("room", self.recorded, colour_records, epochs=1).metrics
+            assert (metrics["split"], metrics["videos"]) == ("validation", 3)
+        for clip in colour_records.clips("train"):
+            (tmp_path / "seen" / clip.label).mkdir(parents=True, exist_ok=True)
+            shutil.copy(colour_videos / clip.name, tmp_path / "seen" / clip.name)
+        with pytest.raises(zoo.ZooError, match="trained on all of the validation data"):
+            zoo.adapt("room", self.recorded, tmp_path / "seen")
+
+    def test_a_later_version_says_that_it_is_not_in_use(self, news):
+        zoo.registry.promote("room:1")
+        zoo.save(self.first.model, "room")
+        assert "room still means room:1" in news.text
 
     def test_validation_clips_are_not_adapted_to(self):
         with pytest.raises(zoo.ZooError, match="not in the validation data"):

@@ -8,7 +8,7 @@ import zoo
 from tests.clips import moving_square, write_video
 from zoo.cli.inspect import inspect
 from zoo.records.sources import plan_conversion
-from zoo.training.probe import fold_numbers
+from zoo.training.folds import fold_numbers
 
 TAKES, CAMERAS = range(8), ("door", "desk")
 

@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import keras
@@ -12,8 +13,8 @@ from tests.footage import rising_disc
 from zoo.cli.main import run
 from zoo.features.extraction import CentreFeatures
 from zoo.layers import StepAttention
+from zoo.training.folds import fold_numbers, part_of
 from zoo.training.job import Job
-from zoo.training.probe import fold_numbers, part_of
 from zoo.training.probe_logits import ProbeLogits
 
 ROOT = Path(__file__).parents[1]
@@ -91,11 +92,28 @@ def test_stage_two_sees_logits_from_a_classifier_that_never_saw_the_clip(colour_
     assert not changed[folds == 0].any() and changed[folds != 0].min() > 0.01
 
 
-def test_the_two_parts_share_no_clip_and_both_have_every_class(colour_records):
-    clips = colour_records.clips("train")
+@pytest.mark.parametrize("groups", [1, 2, 5])
+@pytest.mark.parametrize("shared_by_classes", [False, True])
+def test_both_parts_have_every_class_and_share_no_group_if_they_can(
+    colour_records, groups, shared_by_classes
+):
+    clips = [
+        dataclasses.replace(
+            colour_records.index[0], label=label, group=f"{'' if shared_by_classes else label}{n % groups}"
+        )
+        for label in "abcd"
+        for n in range(20)
+    ]
     first, second = part_of(clips, 0), part_of(clips, 1)
-    assert sorted(c.name for c in first + second) == sorted(c.name for c in clips)
-    assert {c.label for c in first} == {c.label for c in second} == set(colour_records.classes)
+    assert {clip.label for clip in first} == {clip.label for clip in second} == set("abcd")
+    assert (len(first), len(second)) == {1: (80, 80), 2: (40, 40), 5: (48, 32)}[groups]
+    assert groups == 1 or not {clip.group for clip in first} & {clip.group for clip in second}
+
+
+def test_a_version_can_start_a_model_of_more_classes():
+    model = zoo.build("resnet-lstm", 2, None, units=4, **SMALL)
+    wider = zoo.build("resnet-lstm", 3, zoo.save(model, "two"))
+    assert np.array_equal(wider.get_layer("conv1").kernel, model.get_layer("conv1").kernel)
 
 
 @pytest.mark.hub

@@ -10,9 +10,9 @@ import zoo
 from tests.clips import write_video
 from tests.toys import coloured, write_colours
 from zoo.training import checkpoint, descent
+from zoo.training.folds import fold_numbers
 from zoo.training.linear import LinearProblem
 from zoo.training.optimizers import build_optimizer
-from zoo.training.probe import fold_numbers
 from zoo.training.scores import full_scores
 from zoo.training.stepper import Stepper
 

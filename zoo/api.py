@@ -186,11 +186,14 @@ def train(
         metrics = evaluation.evaluate(network, records, scored, run.features)
         metrics |= {"epochs": run.epochs(), **run.findings()}
         fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
-        metrics["held_out"] = not _warn_if_seen(scored, fitted.union(network.learnt_from or ()))
+        fitted.update(network.learnt_from or ())
+        metrics["held_out"] = not _warn_if_seen(scored, fitted)
         network.note_learning(clip.source for clip in run.train + run.validation + extra)
         training = {"data": str(storage.local_path(data)), **run.describe()}
+        training["tuned_on"] = sorted({clip.source for clip in run.validation} - fitted)
         version = register(network, name, {**metrics, "training": training})
     log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
+    _say_if_not_in_use(version)
     return Trained(version, network, metrics)
 
 
@@ -236,7 +239,14 @@ def save(model: ActionModel, name: str, metrics: dict[str, Any] | None = None) -
 
     >>> zoo.save(model, "gym", zoo.evaluate(model, records))
     """
-    return register(_built(model), name, metrics or {})
+    version = register(_built(model), name, metrics or {})
+    _say_if_not_in_use(version)
+    return version
+
+
+def _say_if_not_in_use(version: registry.Version) -> None:
+    if (in_use := registry.find(version.name)) != version:
+        log.info(f"{version.name} still means {in_use}. To use the new one: zoo registry promote {version}")
 
 
 def _built(model: Any) -> ActionModel:

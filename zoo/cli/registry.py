@@ -29,7 +29,8 @@ def manage(flags: dict[str, Any], action: str = "list", model: str | None = None
         if flags.get("json"):
             output.print_json(details)
         else:
-            details["metrics"].get("training", {}).pop("stages", None)
+            for bulky in ("stages", "tuned_on"):
+                details["metrics"].get("training", {}).pop(bulky, None)
             print(json.dumps(details, indent=2, ensure_ascii=False))
     elif action == "promote":
         print(f"Promoted {registry.promote(model)}.")

@@ -100,16 +100,16 @@ def _from_version(
 
 
 def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Version) -> None:
-    """Copy the weights of every layer that is the same in both. New classes get a new classifier."""
+    """Copy the weights of every layer that is the same in both. With new classes, stop at the classifier."""
     old, new = ([layer for layer in each.layers if layer.weights] for each in (saved, model))
     by_name = {layer.name: layer for layer in old}
     # Layers that Keras named have other names in each build, but the same order.
     in_order = len(old) == len(new) and saved.card.inputs.keys() == model.card.inputs.keys()
     in_order &= saved.card.features.keys() == model.card.features.keys()
     sources = old if in_order else [by_name.get(layer.name) for layer in new]
-    classifiers = model.classifiers()
+    first_classifier = min(map(new.index, model.classifiers()))
     for source, layer in zip(sources, new, strict=True):
-        if layer in classifiers and saved.card.classes != model.card.classes:
+        if layer in new[first_classifier:] and saved.card.classes != model.card.classes:
             continue
         if source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
             layer.set_weights(source.get_weights())

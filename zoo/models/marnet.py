@@ -12,7 +12,7 @@ from zoo.models.backbones import image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_counts, check_numbers
-from zoo.models.recipe import Contrast, Recipe, Stage
+from zoo.models.recipe import LOSSES, Contrast, Recipe, Stage
 from zoo.video.views import Augment
 
 _POOLINGS = ("rows", "average")
@@ -121,7 +121,7 @@ def _stages(
             augment=_AUGMENT,
         )
 
-    labels = stage("labels", "clips", ("labels",), 25, 16)
+    labels = stage("labels", "clips", LOSSES, 25, 16)
     if not (contrast.view_loss or contrast.class_loss):
         return (labels,)
     return stage("views", "views", ("views",), 15, 8), labels

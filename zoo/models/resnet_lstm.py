@@ -27,7 +27,7 @@ _DOC = """{summary}
         stage 2: those -> dense -> LSTM -> LSTM -> {pool} -> classifier, added to stage 1's logits
 
     `zoo.train` runs the stages in turn. Plain `fit` trains both at once, but for a pretrained backbone.
-    Either way, no gradient passes from the LSTMs to the first stage.
+    Either way, no gradient passes back through the LSTMs to the first stage.
 
     Args:
         weights, backbone: as for `tsn`.

@@ -18,7 +18,7 @@ from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip
 from zoo.records.recordings import by_recording
-from zoo.records.sources import records_or_conversion, stored_as
+from zoo.records.sources import person_options, records_or_conversion, stored_as
 from zoo.records.unlabelled import unlabelled_records
 from zoo.training import evaluation
 from zoo.training.job import Trained
@@ -50,8 +50,7 @@ def adapt(
     Args:
         model: `office` or `office:3`, whose weights it starts from.
         data: records, a table of views, or a folder of videos. Any labels in it are not used.
-        validation: labelled records or videos. Of the data that the model learnt from, only the
-            validation split is used.
+        validation: labelled records or videos. Those that the model was trained on are left out.
         **options: the recipe's settings, and how to read `validation`, such as `annotations`.
     """
     check_seed(seed)
@@ -65,10 +64,11 @@ def adapt(
     keras.utils.set_random_seed(seed)
     network = build(start.card.architecture, weights=start, precision=precision)
     stages = plan_stages(_recipe(network), finetune, settings)
-    checked, judged = _validation_clips(validation, start, options)
-    records = unlabelled_records(data, stored_as(start.card))
+    checked, judged = _validation_clips(validation, (start, in_use), options)
+    crop = person_options(options["person"]) if options.get("person") else {}
+    records = unlabelled_records(data, stored_as(start.card) | crop)
     check_data(start.card, records, same_flow=True)
-    clips = _not_in(records.index, checked.index)
+    clips = _not_in(records.index, judged + checked.clips("test"))
     current = (
         network if in_use == start else build(in_use.card.architecture, weights=in_use, precision=precision)
     )
@@ -83,9 +83,11 @@ def adapt(
         metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
         network.note_learning(clip.source for clip in clips)
         training = {"data": str(storage.local_path(data)), "from": str(start), **run.describe()}
+        training["tuned_on"] = sorted(_tuned_on(start) - {clip.source for clip in clips})
         version = register(network, start.name, {**metrics, "training": training})
     # Someone may have promoted another version meanwhile, which this one was not compared with.
     promoted = metrics["top1"] >= before and registry.promoted(start.name) == in_use.number
+    promoted &= not metrics.get("collapsed")
     if promoted:
         registry.promote(str(version))
     return Trained(version, network, {**metrics, "promoted": promoted})
@@ -101,20 +103,32 @@ def _recipe(model: ActionModel) -> Recipe:
 
 
 def _validation_clips(
-    data: storage.PathLike, start: registry.Version, options: dict[str, Any]
+    data: storage.PathLike, versions: Sequence[registry.Version], options: dict[str, Any]
 ) -> tuple[Records, list[StoredClip]]:
-    source = records_or_conversion(data, start.card, **options)
-    check_data(start.card, source, same_flow=True)
+    """The clips that neither version was fitted to. Their own data's test split stays for testing."""
+    source = records_or_conversion(data, versions[0].card, **options)
+    for version in versions:
+        check_data(version.card, source, same_flow=True)
     if not source.labelled:
         raise ZooError(f"The validation data {storage.local_path(data)} has no labels. Give labelled videos.")
     records = source.run() if isinstance(source, Conversion) else source
-    known = start.learnt_from or frozenset()
-    if not any(clip.source in known for clip in records.clips("train")):
-        return records, records.index
-    log.info(
-        f"{start} learnt from the validation data's training split, so only its validation split is used."
-    )
-    return records, records.require("validation")
+    fitted = {each for version in versions for each in (version.learnt_from or set()) - _tuned_on(version)}
+    own = not _tuned_on(versions[0]).isdisjoint(clip.source for clip in records.clips("validation"))
+    clips = [
+        clip for clip in records.index if clip.source not in fitted and not (own and clip.split == "test")
+    ]
+    if not clips:
+        raise ZooError(
+            f"{versions[0].name} was trained on all of the validation data {storage.local_path(data)}, so "
+            "that cannot judge it. Give labelled videos that it has not learnt from."
+        )
+    if len(clips) < len(records.index):
+        log.info(f"Judging on the {len(clips)} of {len(records.index)} validation videos that are held out.")
+    return records, clips
+
+
+def _tuned_on(version: registry.Version) -> frozenset[str]:
+    return frozenset(version.metrics.get("training", {}).get("tuned_on", ()))
 
 
 def _not_in(clips: Sequence[StoredClip], held_out: Sequence[StoredClip]) -> list[StoredClip]:

@@ -8,12 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from zoo import storage
+from zoo.errors import ZooError
 from zoo.features.extraction import Features
 from zoo.models.action_model import ActionModel
 from zoo.objectives.soft_transfer import LABEL, TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import StoredClip
 from zoo.training.feed import Feed
+from zoo.video.person import describe
 from zoo.video.views import Augment, View, random_view
 
 # Enough clips to measure each channel's mean and deviation.
@@ -50,6 +52,11 @@ class TaughtFeed(Feed):
     ) -> None:
         super().__init__(model, clips, augment, unlabelled)
         self._lesson, self._teacher = model.lesson, teacher
+        if (theirs := model.lesson.teacher_spec.person) not in (None, model.spec.person):
+            raise ZooError(
+                f"The teacher {model.lesson.teacher} takes frames {describe(theirs)}, but the data's are "
+                f"{describe(model.spec.person)}. Convert the videos with its --person."
+            )
         self._names = [hint.name for hint in model.lesson.hints]
         self._views = self._lesson.teaching.views
         log.info(

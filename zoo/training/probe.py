@@ -1,6 +1,5 @@
 """The stage that solves for a classifier on cached features."""
 
-import collections
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from zoo.features.extraction import read_taps
 from zoo.models.recipe import Probe
 from zoo.progress import bar, log
 from zoo.records.manifest import StoredClip
+from zoo.training.folds import FOLDS, fold_numbers
 from zoo.training.job import Job, Outcome
 from zoo.training.linear import LinearProblem
 from zoo.training.scores import held_out_scores
@@ -16,7 +16,6 @@ from zoo.training.scores import held_out_scores
 # Strongest first, since each solution starts the next.
 PENALTIES = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6)
 FALLBACK_PENALTY = 1e-4
-FOLDS = 5
 # With fewer validation clips than this, their score is too noisy to choose by.
 ENOUGH_VALIDATION = 500
 
@@ -84,29 +83,3 @@ def _held_out_folds(job: Job) -> list[np.ndarray]:
         return [np.arange(len(clips)) >= len(job.train)]
     numbers = fold_numbers(clips)
     return [numbers == fold for fold in range(FOLDS) if (numbers == fold).any()]
-
-
-def fold_numbers(clips: Sequence[StoredClip]) -> np.ndarray:
-    """Each clip's fold, with groups kept whole and classes spread evenly.
-
-    A group gets -1, and is never held out, where that would leave a class with nothing to train on.
-    """
-    groups = collections.defaultdict(list)
-    for number, clip in enumerate(clips):
-        groups[clip.group or (number,)].append(number)
-    totals = collections.Counter(clip.label for clip in clips)
-    held: list[collections.Counter[str]] = [collections.Counter() for _ in range(FOLDS)]
-    numbers = np.full(len(clips), -1)
-    for members in sorted(groups.values(), key=len, reverse=True):
-        counts = collections.Counter(clips[number].label for number in members)
-        fold = min(range(FOLDS), key=lambda f: (sum(held[f][label] for label in counts), held[f].total()))
-        if all(held[fold][label] + count < totals[label] for label, count in counts.items()):
-            held[fold].update(counts)
-            numbers[members] = fold
-    return numbers
-
-
-def part_of(clips: list[StoredClip], part: int | None) -> list[StoredClip]:
-    """Three fifths of the clips (0) or the other two (1), with groups kept whole. Too few are not split."""
-    second = fold_numbers(clips) % FOLDS < 2 if part is not None else np.zeros(0, bool)
-    return [clip for clip, side in zip(clips, second, strict=True) if side == part] if second.any() else clips

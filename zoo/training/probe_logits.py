@@ -6,9 +6,10 @@ import numpy as np
 
 from zoo.models.recipe import Probe
 from zoo.records.manifest import StoredClip
+from zoo.training.folds import FOLDS, fold_numbers
 from zoo.training.job import Job
 from zoo.training.linear import LinearProblem
-from zoo.training.probe import FOLDS, fold_numbers, pooled_features
+from zoo.training.probe import pooled_features
 
 
 class ProbeLogits:

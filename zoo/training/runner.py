@@ -24,9 +24,10 @@ from zoo.training.clip_course import ClipCourse
 from zoo.training.course import Course
 from zoo.training.descent import Descent
 from zoo.training.evaluation import choose_events
+from zoo.training.folds import part_of
 from zoo.training.job import Job, Outcome
 from zoo.training.lessons import feed_for
-from zoo.training.probe import part_of, run_probe
+from zoo.training.probe import run_probe
 from zoo.training.scores import merit
 from zoo.training.timed_course import TimedCourse
 from zoo.training.views_course import ViewsCourse

@@ -50,6 +50,8 @@ def _changed(stage: Probe | Stage, settings: dict[str, Any]) -> Probe | Stage:
 def taught_stages(stages: list[Probe | Stage], teaching: Teaching) -> list[Probe | Stage]:
     """The stages under a teacher. Progressive teaching gives each early stage a quarter of the epochs."""
     *earlier, last = stages
+    if last.part is not None:
+        raise ZooError("This architecture's last stage trains on cached values, so it cannot have a teacher.")
     if isinstance(last, Probe) or last.cached_taps:
         raise ZooError("A teacher cannot teach a frozen network. Add --finetune, or leave out --weights.")
     if not teaching.progressive:
