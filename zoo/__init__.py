@@ -13,7 +13,7 @@ from zoo.errors import ZooError
 from zoo.install import explaining_absent_packages
 
 _HOMES = {
-    "api": ("convert", "dataset", "evaluate", "save", "train"),
+    "api": ("convert", "dataset", "evaluate", "save"),
     "card": ("EventRule", "InputSpec", "ModelCard"),
     "deployment.exporting": ("export",),
     "inference.events": ("Event", "Step"),
@@ -26,6 +26,7 @@ _HOMES = {
     "objectives.building": ("build",),
     "records.manifest": ("Records",),
     "training.adaptation": ("adapt",),
+    "training.train": ("train",),
     "video.views": ("Augment",),
 }
 _NAMES = {name: module for module, names in _HOMES.items() for name in names}

@@ -9,6 +9,7 @@ from zoo import api
 from zoo.demo import figures, network
 from zoo.inference.loading import load
 from zoo.progress import log
+from zoo.training.train import train
 
 CLIPS_PER_CLASS = 80
 
@@ -21,7 +22,7 @@ def run_demo(folder: Path, name: str, seed: int = 0) -> dict[str, Any]:
         for number in range(CLIPS_PER_CLASS):
             figures.write_clip(folder / "videos" / action / f"{number:03}.mp4", action, rng)
     records = api.convert(folder / "videos", folder / "records")
-    trained = api.train(records, network.NAME, name, seed=seed)
+    trained = train(records, network.NAME, name, seed=seed)
     truth, unseen = str(rng.choice(figures.ACTIONS)), folder / "unseen.mp4"
     figures.write_clip(unseen, truth, rng)
     predictions = [each._asdict() for each in load(str(trained.version)).predict(unseen)]

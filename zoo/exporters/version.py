@@ -11,6 +11,7 @@ from zoo.errors import ZooError
 from zoo.exporters import saved_model
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
+from zoo.progress import log
 
 
 def check_name(name: str) -> None:
@@ -42,3 +43,8 @@ def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> 
     storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
     learnt_from = None if model.learnt_from is None else sorted(model.learnt_from)
     storage.write_json(folder / registry.LEARNT_FROM, learnt_from)
+
+
+def say_if_not_in_use(version: registry.Version) -> None:
+    if (in_use := registry.find(version.name)) != version:
+        log.info(f"{version.name} still means {in_use}. To use the new one: zoo registry promote {version}")

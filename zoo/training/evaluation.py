@@ -1,12 +1,11 @@
-"""A model's scores on stored clips, and the rule for its events."""
+"""A model's scores on stored clips."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
-from zoo.card import EventRule
 from zoo.exporters.graph import GraphRunner, batch_size, freeze_model
-from zoo.features.chunks import chunk_features
 from zoo.features.extraction import CentreFeatures, FeaturesOf, read_taps
 from zoo.inference.engine import Arrays, probabilities
 from zoo.inference.predictor import Predictor
@@ -16,9 +15,7 @@ from zoo.records import pipeline
 from zoo.records.manifest import Records, StoredClip
 from zoo.records.recordings import by_recording
 from zoo.training.scores import full_scores, held_out_scores
-from zoo.training.stretches import hold_out
-from zoo.training.thresholds import choose_clip_rule, choose_rule
-from zoo.training.timed_evaluation import probabilities_from_features, timed_scores, with_spans
+from zoo.training.timed_evaluation import timed_scores
 
 
 def held_out_split(records: Records) -> str:
@@ -48,26 +45,10 @@ def evaluate(
     return scores | _fused_scores(clips, outputs["logits"], labels)
 
 
-def choose_events(
-    model: ActionModel, train: list[StoredClip], validation: list[StoredClip], features: FeaturesOf
-) -> EventRule:
-    """The rule that does best on validation data. With none, the card keeps its own."""
-    card = model.card
-    if card.task != "timed":
-        if not validation:
-            return card.events
-        labels = card.label_numbers([clip.label for clip in validation])
-        return choose_clip_rule(probabilities(clip_outputs(model, validation, features)["logits"]), labels)
-    _, held = hold_out(train, validation)
-    if not held:
-        log.warning("There is too little to hold any out, so events have the standard thresholds.")
-        return card.events
-    score = probabilities_from_features(model, chunk_features(model, [each.clip for each in held], features))
-    rule = choose_rule(with_spans(held, map(score, held)), card.classes)
-    log.info(
-        f"Chose on validation: an event starts at a probability of {rule.start:g}, and ends at {rule.end:g}."
-    )
-    return rule
+def warn_if_seen(clips: list[StoredClip], learnt_from: Container[str]) -> bool:
+    if seen := sum(clip.source in learnt_from for clip in clips):
+        log.warning(f"The model was trained or tuned on {seen} of these {len(clips)} videos.")
+    return bool(seen)
 
 
 def clip_outputs(

@@ -3,10 +3,12 @@
 import dataclasses
 import statistics
 
+from zoo import storage
 from zoo.card import BACKGROUND, BOXES, ModelCard
 from zoo.errors import ZooError
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
+from zoo.objectives.soft_transfer import TaughtModel
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
 from zoo.video.person import describe
@@ -72,3 +74,30 @@ def match_records(model: ActionModel, records: Records) -> None:
         },
         window=card.window if records.timed else round(statistics.median(c.duration for c in clips), 3),
     )
+
+
+def require_labels(source: Records | Conversion, path: storage.PathLike) -> None:
+    if not source.labelled:
+        raise ZooError(
+            f"{storage.local_path(path)} has no labels. Give it as --unlabelled beside labelled data, "
+            "or adapt a registered model to it with --from."
+        )
+
+
+def require_classes(source: Records | Conversion, path: storage.PathLike) -> None:
+    require_labels(source, path)
+    if source.timed and len(source.classes) < 2:
+        raise ZooError(f"No span in {storage.local_path(path)} has a label. Label at least one action.")
+    if len(source.classes) < 2:
+        raise ZooError(
+            f"{storage.local_path(path)} has only one class, {source.classes[0]!r}. "
+            "A classifier needs at least two: add videos of another class."
+        )
+
+
+def require_teacher(model: ActionModel, unlabelled: storage.PathLike | None) -> None:
+    if unlabelled and not isinstance(model, TaughtModel):
+        raise ZooError(
+            "Only a teacher, or marnet's first stage in zoo.train, learns from unlabelled videos. "
+            "Name a --teacher, or leave them out."
+        )

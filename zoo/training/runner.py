@@ -19,16 +19,15 @@ from zoo.models.recipe import Probe, Stage
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
+from zoo.training.calibration import choose_events
 from zoo.training.checkpoint import Arrays, Checkpoint
 from zoo.training.clip_course import ClipCourse
 from zoo.training.course import Course
 from zoo.training.descent import Descent
-from zoo.training.evaluation import choose_events
 from zoo.training.folds import part_of
 from zoo.training.job import Job, Outcome
 from zoo.training.lessons import feed_for
 from zoo.training.probe import run_probe
-from zoo.training.scores import merit
 from zoo.training.timed_course import TimedCourse
 from zoo.training.views_course import ViewsCourse
 
@@ -211,18 +210,3 @@ class Run:
     def _assign(self, values: list[Any]) -> None:
         for variable, value in zip(self._variables, values, strict=True):
             variable.assign(value)
-
-
-def best_run(runs: Sequence[Run], alternatives: Sequence[dict[str, Any]]) -> Run:
-    """Of a first run and one for each alternative, the best on validation data. The first wins a tie."""
-    if not alternatives:
-        return runs[0]
-    best = max(
-        runs, key=lambda run: merit(run.validation_scores(), getattr(run.stages[-1], "by_loss", False))
-    )
-    for run in runs:
-        options = ", ".join(f"{key}={run.model.card.options[key]}" for key in alternatives[0])
-        scores = run.validation_scores()
-        mark = " (chosen)" * (run is best)
-        log.info(f"{options}: validation top-1 {scores['top1']:.1%}, loss {scores['loss']:.3f}{mark}")
-    return best
