@@ -17,7 +17,7 @@ _HOMES = {
     "card": ("EventRule", "InputSpec", "ModelCard"),
     "deployment.exporting": ("export",),
     "inference.events": ("Event", "Step"),
-    "inference.predictor": ("Attention", "Explanation", "Prediction", "Predictor"),
+    "inference.predictor": ("Attention", "Explanation", "Prediction", "Predictions", "Predictor"),
     "inference.summary": ("Behaviour", "Summary"),
     "inference.loading": ("load",),
     "models.blueprint": ("Blueprint",),

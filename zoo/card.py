@@ -1,10 +1,13 @@
 """The model card: everything but the network that is needed to use a model."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from zoo import storage
 from zoo.errors import ZooError, some
@@ -18,6 +21,13 @@ BACKGROUND = "background"
 STATE = "state"
 # The person crops that are not a fixed region.
 MOTION, BOXES = "motion", "boxes"
+# Above a half, so that a model of two classes can be unsure too.
+UNSURE_BELOW = 0.6
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    logits = np.asarray(logits, float)
+    return np.exp(logits - np.logaddexp.reduce(logits, -1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,8 @@ class ModelCard:
         state: how many numbers a timed model carries from chunk to chunk.
         extras: its outputs beside the logits, such as `attention`, which has a weight for each frame.
         window: the seconds that a clip model sees at once in a stream: its training clips' median.
+        temperature: what the logits are divided by, so that scores are chances of being right.
+        unsure_below: an answer whose best score is below this is marked as unsure.
     """
 
     architecture: str
@@ -94,6 +106,15 @@ class ModelCard:
     extras: tuple[str, ...] = ()
     window: float = 3.0
     events: EventRule = field(default=EventRule())
+    temperature: float = 1.0
+    unsure_below: float = UNSURE_BELOW
+
+    def __post_init__(self) -> None:
+        if not (0 < self.temperature < math.inf and 0 <= self.unsure_below <= 1):
+            raise ZooError(
+                f"The card has temperature {self.temperature} and unsure_below {self.unsure_below}. "
+                "Make the first a positive number, and the second from 0 to 1."
+            )
 
     @property
     def spec(self) -> InputSpec:
@@ -112,6 +133,10 @@ class ModelCard:
     @property
     def person(self) -> str | None:
         return self.spec.person if self.inputs else None
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Calibrated scores, in the order of the logits, whose last axis is the classes."""
+        return softmax(np.asarray(logits, float) / self.temperature)
 
     def label_numbers(self, labels: Sequence[str]) -> list[int]:
         """Match labels to this model's classes by name."""
@@ -142,5 +167,5 @@ class ModelCard:
         data = storage.read_versioned_json(path, FORMAT_VERSION)
         try:
             return cls.from_json(data)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ZooError) as error:
             raise ZooError(f"{path} is not a whole model card ({error!r}). Save the model again.") from error

@@ -18,6 +18,7 @@ _FILE = tf.saved_model.SAVED_MODEL_FILENAME_PB
 def write(model: ActionModel, folder: Path) -> None:
     """Write a SavedModel whose default signature maps the inputs to logits, probabilities and classes.
 
+    Only the probabilities have the card's temperature.
     A timed model also has `step`, which takes and gives the state, and `features`, which is `step`
     without the extractors. All share one graph.
     """
@@ -25,7 +26,8 @@ def write(model: ActionModel, folder: Path) -> None:
 
     def for_clients(outputs: Tensors) -> Tensors:
         classes = tf.tile(tf.constant([card.classes]), [tf.shape(outputs["logits"])[0], 1])
-        return {**outputs, "probabilities": tf.nn.softmax(outputs["logits"]), "classes": classes}
+        probabilities = tf.nn.softmax(outputs["logits"] / card.temperature)
+        return {**outputs, "probabilities": probabilities, "classes": classes}
 
     graph = freeze_model(model, for_clients)
     saved = without_signatures(graph)

@@ -15,7 +15,7 @@ from zoo.card import EventRule, ModelCard
 from zoo.errors import ZooError, redact
 from zoo.inference import scoring, streaming
 from zoo.inference.cropping import Table, open_table, person_in
-from zoo.inference.engine import Arrays, Engine, batch_of_one, probabilities
+from zoo.inference.engine import Arrays, Engine, batch_of_one
 from zoo.inference.events import Step
 from zoo.video import sampler, views
 from zoo.video.reading import Playback
@@ -26,6 +26,14 @@ class Prediction(NamedTuple):
     score: float
 
 
+class Predictions(list[Prediction]):
+    """Labels, best first. `unsure` says that the best score is below the card's `unsure_below`."""
+
+    def __init__(self, predictions: Iterable[Prediction] = (), unsure: bool = False) -> None:
+        super().__init__(predictions)
+        self.unsure = unsure
+
+
 class Attention(NamedTuple):
     """The second of a frame that the model saw, and its share of the decision."""
 
@@ -34,7 +42,7 @@ class Attention(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    predictions: list[Prediction]
+    predictions: Predictions
     attention: list[Attention]
 
 
@@ -67,7 +75,7 @@ class Predictor:
         *,
         attention: Literal[False] = False,
         boxes: Table = None,
-    ) -> list[Prediction]: ...
+    ) -> Predictions: ...
 
     @overload
     def predict(
@@ -76,7 +84,7 @@ class Predictor:
 
     def predict(
         self, source: storage.PathLike, top_k: int = 5, *, attention: bool = False, boxes: Table = None
-    ) -> list[Prediction] | Explanation:
+    ) -> Predictions | Explanation:
         """The likeliest labels of a video file or a folder of frames, best first.
 
         A timed model gives the mean of its chunks' probabilities.
@@ -99,10 +107,10 @@ class Predictor:
         *,
         attention: bool = False,
         boxes: Table = None,
-    ) -> Iterator[list[Prediction] | Explanation | ZooError]:
+    ) -> Iterator[Predictions | Explanation | ZooError]:
         """Like `predict` for each, but decoding ahead. A video that cannot be read gives its error."""
 
-        def finish(reading: Future[_Clip]) -> list[Prediction] | Explanation | ZooError:
+        def finish(reading: Future[_Clip]) -> Predictions | Explanation | ZooError:
             error = reading.exception()
             if isinstance(error, ZooError):
                 return error
@@ -130,7 +138,7 @@ class Predictor:
 
     def predict_views(
         self, sources: Iterable[storage.PathLike], top_k: int = 5, *, boxes: Table = None
-    ) -> list[Prediction]:
+    ) -> Predictions:
         """One action's labels from several cameras' videos of it: the mean of their probabilities.
 
         >>> zoo.load("lab").predict_views(["front.mp4", "side.mp4"])
@@ -144,8 +152,8 @@ class Predictor:
         table = open_table(self.card, boxes)
         with ThreadPoolExecutor(hardware.cores()) as readers:
             clips = readers.map(lambda source: self.read(source, boxes=table), sources)
-            scores = [probabilities(self.engine(batch_of_one(clip))["logits"][0]) for clip in clips]
-        return self._rank(np.mean(scores, axis=0), top_k)
+            logits = np.stack([self.engine(batch_of_one(clip))["logits"][0] for clip in clips])
+        return self._rank(self.card.probabilities(logits).mean(0), top_k)
 
     def scores(self, source: storage.PathLike, *, boxes: Table = None) -> Generator[Step, None, None]:
         """Each class's probability for each chunk of a file, or for each window if this is a clip model.
@@ -161,7 +169,7 @@ class Predictor:
         *,
         threshold: float | None = None,
         rule: EventRule | None = None,
-        labels: Iterable[str] | None = None,
+        only: Iterable[str] | None = None,
         duration: float = math.inf,
         timeout: float = 5.0,
         stop: threading.Event | None = None,
@@ -178,7 +186,7 @@ class Predictor:
         Args:
             threshold: the probability at which an event starts. The one at which it ends keeps its ratio.
             rule: takes the place of the card's.
-            labels: announce only these classes.
+            only: announce only these classes.
             duration: read only this many seconds of each source.
             timeout: the seconds of silence after which a camera is offline.
             stop: set it, from any thread, to end the open events and then the stream.
@@ -190,7 +198,7 @@ class Predictor:
                 raise ZooError(f"threshold is {threshold}, but it must be above 0 and at most 1.")
             ratio = rule.end / rule.start if rule.start else 1
             rule = dataclasses.replace(rule, start=threshold, end=threshold * ratio)
-        watcher = streaming.Watcher(self.card, self.engine, rule, labels, duration, timeout, boxes, summary)
+        watcher = streaming.Watcher(self.card, self.engine, rule, only, duration, timeout, boxes, summary)
         return watcher.watch(sources, stop)
 
     def read(self, source: storage.PathLike, *, boxes: Table = None) -> Arrays:
@@ -217,9 +225,9 @@ class Predictor:
             {name: views.crop_centre(frames, each) for name, each in self.card.inputs.items()}, times
         )
 
-    def _label(self, clip: _Clip, top_k: int, attention: bool) -> list[Prediction] | Explanation:
+    def _label(self, clip: _Clip, top_k: int, attention: bool) -> Predictions | Explanation:
         outputs = self.engine(batch_of_one(clip.inputs))
-        predictions = self._rank(probabilities(outputs["logits"][0]), top_k)
+        predictions = self._rank(self.card.probabilities(outputs["logits"][0]), top_k)
         if not attention:
             return predictions
         weights = zip(clip.times, outputs["attention"][0], strict=True)
@@ -234,10 +242,10 @@ class Predictor:
                 "model that has them, such as resnet-lstm-attention."
             )
 
-    def _rank(self, scores: np.ndarray, top_k: int) -> list[Prediction]:
-        return [
-            Prediction(self.classes[i], float(scores[i])) for i in np.argsort(-scores, kind="stable")[:top_k]
-        ]
+    def _rank(self, scores: np.ndarray, top_k: int) -> Predictions:
+        best = np.argsort(-scores, kind="stable")[:top_k]
+        ranked = [Prediction(self.classes[i], float(scores[i])) for i in best]
+        return Predictions(ranked, unsure=ranked[0].score < self.card.unsure_below)
 
 
 def _check_path(source: object) -> None:

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from zoo.card import CHUNK_SECONDS, STATE, ModelCard
-from zoo.inference.engine import Arrays, Engine, batch_of_one, probabilities
+from zoo.inference.engine import Arrays, Engine, batch_of_one
 from zoo.inference.events import Step
 from zoo.video import chunks, sampler
 
@@ -77,7 +77,7 @@ class ChunkScorer(Scorer):
             return []
         outputs = self.engine({**batch_of_one(sampler.stack(self._moments)), **self._state})
         self._state = {STATE: outputs[STATE]} if self.card.state else {}
-        scores = enumerate(probabilities(outputs["logits"][0]), self._cells - self.pending)
+        scores = enumerate(self.card.probabilities(outputs["logits"][0]), self._cells - self.pending)
         self._moments.clear()
         self.pending = 0
         return [Step(chunk * self.cell, (chunk + 1) * self.cell, row) for chunk, row in scores]
@@ -128,7 +128,7 @@ class WindowScorer(Scorer):
     def _score(self) -> Step:
         places = (np.arange(self._frames) + 0.5) * len(self._window) / self._frames
         clip = sampler.stack(self._window[int(place)] for place in places)
-        scores = probabilities(self.engine(batch_of_one(clip))["logits"][0])
+        scores = self.card.probabilities(self.engine(batch_of_one(clip))["logits"][0])
         centre = self._cells - len(self._window) / 2
         start, self._end = self._end, (centre + min(self._hop, self._frames) / 2) * self.cell
         self.pending, self._scored = 0, self._cells

@@ -32,7 +32,8 @@ class Outcome:
     Attributes:
         best: its best scores on validation data.
         findings: what goes into the run's metrics.
-        events: for a recipe's last stage, the rule that was chosen after it.
+        held_out: cross-validated `logits` and their `labels`, as lists, which serve to calibrate.
+        events, calibration: for a recipe's last stage, what was chosen for the card after it.
     """
 
     stage: str
@@ -42,6 +43,12 @@ class Outcome:
     best: dict[str, float] = field(default_factory=dict)
     findings: dict[str, Any] = field(default_factory=dict)
     events: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, Any] = field(default_factory=dict)
+    held_out: dict[str, list] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        """Without `held_out`, which is large and is used as soon as the stage ends."""
+        return {name: value for name, value in vars(self).items() if name != "held_out"}
 
 
 @dataclass

@@ -19,7 +19,7 @@ from zoo.models.recipe import Probe, Stage
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
-from zoo.training.calibration import choose_events
+from zoo.training.calibration import calibrate
 from zoo.training.checkpoint import Arrays, Checkpoint
 from zoo.training.clip_course import ClipCourse
 from zoo.training.course import Course
@@ -65,7 +65,7 @@ class Run:
             ([], []) if guesses else (records.require("train"), records.clips("validation"))
         )
         self._teacher, self._guesses = teacher, guesses or {}
-        self._unlabelled = unlabelled = [*unlabelled, *self._guesses]
+        self.unlabelled = unlabelled = [*unlabelled, *self._guesses]
         self.passes = 2 if refit and (self.validation or records.timed) else 1
         self.outcomes: list[Outcome] = []
         self._variables = list(
@@ -103,7 +103,7 @@ class Run:
             "precision": self.model.precision,
             "refit": self.passes > 1,
             "recipe": [dataclasses.asdict(stage) for stage in self.stages],
-            "stages": [dataclasses.asdict(outcome) for outcome in self.outcomes],
+            "stages": [outcome.to_json() for outcome in self.outcomes],
         }
         if isinstance(self.model, TaughtModel):
             lesson = self.model.lesson
@@ -148,10 +148,14 @@ class Run:
             self.outcomes.append(self._run_stage(stage, number, resume))
             resume = None
             if number == len(self.stages) - 1:  # a refit would have seen the validation data
-                rule = choose_events(self.model, self.train, self.validation, self.features)
-                self.outcomes[-1].events = dataclasses.asdict(rule)
-        rule = EventRule(**self.outcomes[len(self.stages) - 1].events)
-        self.model.card = dataclasses.replace(self.model.card, events=rule)
+                last = self.outcomes[-1]
+                card = calibrate(self.model, self.train, self.validation, self.features, last.held_out)
+                last.events = dataclasses.asdict(card.events)
+                last.calibration = {"temperature": card.temperature, "unsure_below": card.unsure_below}
+        last = self.outcomes[len(self.stages) - 1]
+        self.model.card = dataclasses.replace(
+            self.model.card, events=EventRule(**last.events), **last.calibration
+        )
 
     def _run_stage(
         self, stage: Probe | Stage, number: int, resume: tuple[dict[str, Any], Arrays] | None
@@ -175,11 +179,11 @@ class Run:
             validation=[] if refitting else self.validation,
             seed=self.seed,
             features=self.features,
-            feed=lambda augment: feed_for(self.model, train, augment, self._unlabelled, self._teacher),
+            feed=lambda augment: feed_for(self.model, train, augment, self.unlabelled, self._teacher),
             save=self._save,
             log_epoch=log_epoch,
             earlier=earlier,
-            unlabelled=self._unlabelled,
+            unlabelled=self.unlabelled,
             guesses=self._guesses,
             repeat=self.outcomes[number - len(self.stages)].chosen if refitting else {},
             resume=resume,
@@ -198,7 +202,7 @@ class Run:
         return outcome
 
     def _save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
-        outcomes = [dataclasses.asdict(outcome) for outcome in self.outcomes]
+        outcomes = [outcome.to_json() for outcome in self.outcomes]
         self._checkpoint.save(
             {"outcomes": outcomes, "stage": state}, lambda: {"model": self._values(), **arrays()}
         )
