@@ -1,6 +1,6 @@
 """A folder of records, as its manifest describes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,10 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredClip:
-    """A clip's entry in the index. `digest` is a hash of its stored frames, and `source` of its file."""
+    """A clip's entry in the index.
+
+    `digest` is a hash of its stored frames, and `source` of its file. `signature` outlasts re-encoding.
+    """
 
     name: str
     label: str
@@ -41,6 +44,7 @@ class StoredClip:
     spans: tuple[Span, ...] = ()
     recording: str | None = None
     view: str | None = None
+    signature: str | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_json(cls, data: dict[str, Any], folder: Path) -> "StoredClip":

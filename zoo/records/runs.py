@@ -16,6 +16,7 @@ from zoo.converters.boxes import BoxTable, read_boxes
 from zoo.errors import ZooError, require_between
 from zoo.records import schema
 from zoo.records.schema import Run
+from zoo.records.signature import thumbnail
 from zoo.video import flow as optical
 from zoo.video.person import Person
 
@@ -80,6 +81,7 @@ def _runs_of_frames(path: Path, options: StoreOptions) -> Iterator[Run]:
     estimator = optical.FlowEstimator(options.flow) if options.flow else None
     times: list[int] = []
     jpegs: dict[str, list[bytes]] = {}
+    thumbnails: list[np.ndarray] = []
     size, earlier, then = 0, None, 0.0
     for seconds, frame in video.frames(
         path,
@@ -89,18 +91,19 @@ def _runs_of_frames(path: Path, options: StoreOptions) -> Iterator[Run]:
         person=options.person_in(path),
     ):
         if len(times) == RECORD_FRAMES or size >= RECORD_BYTES:
-            yield Run(times, jpegs)
-            times, jpegs, size = [], {}, 0
+            yield Run(times, jpegs, thumbnails)
+            times, jpegs, thumbnails, size = [], {}, [], 0
         encoded = {schema.IMAGE: to_jpeg(frame, options.quality)}
         if estimator:
             grey = estimator.grey(frame)
             encoded[schema.FLOW] = optical.to_jpeg(estimator(earlier, grey, seconds - then))
             earlier, then = grey, seconds
         times.append(schema.microseconds(seconds))
+        thumbnails.append(thumbnail(frame))
         for key, jpeg in encoded.items():
             jpegs.setdefault(key, []).append(jpeg)
             size += len(jpeg)
-    yield Run(times, jpegs)
+    yield Run(times, jpegs, thumbnails)
 
 
 def _runs_of_features(clip: Clip) -> Iterator[Run]:

@@ -17,10 +17,14 @@ FRAMING_BYTES = 16
 
 
 class Run(NamedTuple):
-    """What one record holds: each step's microsecond, and under each key its JPEG or its features."""
+    """What one record holds: each step's microsecond, and under each key its JPEG or its features.
+
+    `thumbnails` are not stored, but make the clip's signature.
+    """
 
     times: list[int]
     values: dict[str, list[bytes]] | dict[str, np.ndarray]
+    thumbnails: Sequence[np.ndarray] = ()
 
 
 def feature_key(stream: str) -> str:

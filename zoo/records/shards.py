@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from zoo import storage
@@ -16,6 +17,7 @@ from zoo.errors import ZooError
 from zoo.records import schema
 from zoo.records.manifest import Part, StoredClip
 from zoo.records.runs import StoreOptions, runs_of
+from zoo.records.signature import sign
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,15 @@ def write_shard(
     try:
         with storage.whole(path) as draft, tf.io.TFRecordWriter(str(draft)) as writer:
             for source in sources:
-                clip, digest, parts, frames = source.clip, hashlib.sha256(), [], 0
+                clip, digest, parts = source.clip, hashlib.sha256(), []
+                times: list[int] = []
+                thumbnails: list[np.ndarray] = []
                 for run, record in _records(source, classes, options):
                     writer.write(record)
                     parts.append(Part(offset, run.times[0]))
                     offset += len(record) + schema.FRAMING_BYTES
-                    frames += len(run.times)
+                    times += run.times
+                    thumbnails += run.thumbnails
                     # Flow follows from the frames, so records with and without it share cached features.
                     for key in sorted(run.values.keys() - {schema.FLOW}):
                         for time, value in zip(run.times, run.values[key], strict=True):
@@ -58,13 +63,15 @@ def write_shard(
                 digest.update(b"%f" % source.duration)
                 assert clip.split is not None
                 stored = StoredClip(
-                    *(clip.name, clip.label, clip.split, clip.group, source.duration, frames, *source.size),
+                    *(clip.name, clip.label, clip.split, clip.group, source.duration, len(times)),
+                    *source.size,
                     digest=digest.hexdigest()[:24],
                     source=source.content_id,
                     shard=path.name,
                     parts=tuple(parts),
                     recording=clip.recording,
                     view=clip.view,
+                    signature=sign(np.array(times) / 1e6, thumbnails, source.duration),
                 )
                 spans = [(span.label, span.start, span.end) for span in clip.spans]
                 entries.append({**dataclasses.asdict(stored), "spans": spans})
