@@ -59,5 +59,5 @@ def test_each_source_has_its_own_and_only_chosen_labels_count(tmp_path):
     assert len(events) == 4
     assert first == ("summary", paths[0], 6, 3, 0, (("light", 3, 0.5, 2),))
     assert second == ("summary", paths[1], 6, 6, 0, ())
-    (only,) = stand_ins.timed().stream(paths[0], labels=["other"], summary=True)
+    (only,) = stand_ins.timed().stream(paths[0], only=["other"], summary=True)
     assert only.idle == 6

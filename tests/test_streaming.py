@@ -115,7 +115,7 @@ def test_options(door):
     predictor = stand_ins.timed()
     assert spans(predictor.stream(door, duration=3))[-1] == ("end", "light", 2, 3)
     assert not list(predictor.stream(door, threshold=0.9999))
-    assert not list(predictor.stream(door, labels=["other"]))
+    assert not list(predictor.stream(door, only=["other"]))
     assert not list(predictor.stream(door, rule=dataclasses.replace(predictor.card.events, confirm=9)))
 
 
@@ -129,7 +129,7 @@ def test_options(door):
         ("a.mp4", {"threshold": 50}, "threshold is 50"),
         ("a.mp4", {"duration": 0}, "duration is 0"),
         ("a.mp4", {"timeout": float("nan")}, "timeout is nan"),
-        ("a.mp4", {"labels": "lihgt"}, "Did you mean 'light'"),
+        ("a.mp4", {"only": "lihgt"}, "Did you mean 'light'"),
     ],
 )
 def test_bad_arguments_fail_at_the_call(sources, options, message):

@@ -44,7 +44,7 @@ def stream(flags: dict[str, Any], source: str, *more: str) -> None:
     with (
         _stopping_on_signals() as stop,
         contextlib.closing(
-            predictor.stream(sources, rule=rule, labels=flags.get("label"), stop=stop, **options)
+            predictor.stream(sources, rule=rule, only=flags.get("only"), stop=stop, **options)
         ) as events,
     ):
         # A source that cannot be read fails here, before an earlier output is overwritten.
@@ -140,7 +140,7 @@ command = Command(
         "threshold": (float, "the probability at which an event starts (the model's own)"),
         "confirm": (int, "for how many steps in a row it must be reached (the model's own)"),
         "release": (int, "after how many low steps in a row an event ends (the model's own)"),
-        "label": (list, "announce only this class; may be repeated"),
+        "only": (list, "announce only this class; may be repeated"),
         "duration": (float, "read only this many seconds of each source"),
         "timeout": (float, "the seconds of silence after which a camera is offline (5)"),
         "format": (str, f"{', '.join(FORMATS)} (by the output's extension, else text)"),

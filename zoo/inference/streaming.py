@@ -38,7 +38,7 @@ class Watcher:
         card: ModelCard,
         engine: Engine,
         rule: EventRule,
-        labels: Iterable[str] | None,
+        only: Iterable[str] | None,
         duration: float,
         timeout: float,
         boxes: Table = None,
@@ -52,7 +52,7 @@ class Watcher:
         self._duration, self._timeout, self._boxes, self._summary = duration, timeout, boxes, summary
         self._background = 0 if card.task == "timed" else None
         actions = self._detector("", rule).classes[self._background is not None :]
-        self._labels = set(actions if labels is None else [labels] if isinstance(labels, str) else labels)
+        self._labels = set(actions if only is None else [only] if isinstance(only, str) else only)
         if strangers := self._labels.difference(actions):
             raise unknown("label", min(strangers), actions)
 
