@@ -16,6 +16,7 @@ SMALL = {"size": 32, "flow_size": 32, "frames": 4, "backbone": "resnet18", "widt
 VARIANTS = {
     "two-stream": ("tsn", {"streams": "both", "consensus": "weighted"}),
     "non-local": ("tsn", {"backbone": "mobilenetv3", "non_local": 2, "consensus": "max"}),
+    "xclip": ("xclip", {"depth": 2, "size": 64}),
     "from-features": ("2s-lstm", {"features": {"rgb": 6, "flow": 4}}),
 }
 CASES = {name: (name, {}) for name in zoo.list_models() if not name.startswith("toy")} | VARIANTS

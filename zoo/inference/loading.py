@@ -1,10 +1,12 @@
 """From a model's name or path to a predictor."""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from zoo import hardware, registry, storage
 from zoo.errors import ZooError
+from zoo.inference.labels import parse_labels
 from zoo.inference.predictor import Predictor
 from zoo.install import explaining_absent_packages
 
@@ -17,13 +19,27 @@ def is_litert(model: storage.PathLike) -> bool:
     return name.lower().endswith(".tflite") and not registry.exists(model)
 
 
-def load(model: storage.PathLike, precision: str = "auto") -> Predictor:
+def load(
+    model: storage.PathLike | None = None,
+    precision: str = "auto",
+    *,
+    labels: str | Sequence[str] | None = None,
+) -> Predictor:
     """Open `gym`, `gym:3`, the path of a version or of a `.tflite` file, or a pretrained model such as `i3d`.
 
     A version runs from its SavedModel, so it needs none of the code that built the network. A `.tflite`
     file does not need TensorFlow either.
+
+    With `labels`, a list or one text with commas, a model that reads text chooses among them with no
+    training. That is `xclip` unless another is named.
+
+    >>> zoo.load(labels=["typing", "phoning", "sleeping"]).predict("clip.mp4")
     """
     with explaining_absent_packages():
+        if labels is not None:
+            return _load_for_labels(model, parse_labels(labels), precision)
+        if model is None:
+            raise ZooError('Name a model with --model, or say what to look for: --labels "typing,phoning".')
         return _load_litert(model, precision) if is_litert(model) else _load_graph(model, precision)
 
 
@@ -50,6 +66,20 @@ def _load_graph(model: storage.PathLike, precision: str) -> Predictor:
     if isinstance(found, registry.Version):
         return Predictor(found.card, graph.GraphRunner(saved_model.read(found.path), precision), found)
     return Predictor(found.card, graph.GraphRunner(graph.freeze_model(found), precision))
+
+
+def _load_for_labels(model: storage.PathLike | None, labels: Sequence[str], precision: str) -> Predictor:
+    from zoo.exporters import graph
+    from zoo.models import assembly, catalogue
+
+    name, _, weights = str(model or catalogue.DEFAULT_READER).partition(":")
+    if not catalogue.reads_text(name):
+        raise ZooError(
+            f"{model} cannot take labels: only a pretrained model that reads text can, such as "
+            f"{catalogue.DEFAULT_READER}. Leave out the labels to use its classes, or leave out the model."
+        )
+    built = assembly.build(name, labels, weights or "default", precision=precision)
+    return Predictor(built.card, graph.GraphRunner(graph.freeze_model(built), precision))
 
 
 def find_model(model: storage.PathLike) -> "registry.Version | ActionModel":

@@ -1,6 +1,7 @@
 """The layers that the architectures share."""
 
 from zoo.layers.attention import StepAttention
+from zoo.layers.class_texts import ClassTexts
 from zoo.layers.clip_conv import ClipConv
 from zoo.layers.clip_summary import Departures, MeanAndChange
 from zoo.layers.consensus import Consensus, MeanProbability
@@ -15,8 +16,10 @@ from zoo.layers.recurrent import Recurrent
 from zoo.layers.soft_root import SoftRoot
 from zoo.layers.standardise import Standardise
 from zoo.layers.time_axis import FoldTime, UnfoldTime
+from zoo.layers.transformer import TransformerBlock
 
 __all__ = [
+    "ClassTexts",
     "ClipConv",
     "ClipPool",
     "Consensus",
@@ -34,5 +37,6 @@ __all__ = [
     "SoftRoot",
     "Standardise",
     "StepAttention",
+    "TransformerBlock",
     "UnfoldTime",
 ]

@@ -11,6 +11,7 @@ from zoo import hardware, registry, storage
 from zoo import weights as pretrained
 from zoo.card import BACKGROUND, STATE, ModelCard
 from zoo.errors import ZooError, some
+from zoo.layers import ClassTexts
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
 from zoo.models.checks import checked_inputs
@@ -111,7 +112,9 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
     for source, layer in zip(sources, new, strict=True):
         if layer in new[first_classifier:] and saved.card.classes != model.card.classes:
             continue
-        if source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
+        if isinstance(layer, ClassTexts) and layer.texts != getattr(source, "texts", None):
+            layer.fill()
+        elif source and [w.shape for w in source.weights] == [w.shape for w in layer.weights]:
             layer.set_weights(source.get_weights())
         elif source or not layer.trainable:
             raise ZooError(f"{version} has no weights that fit the layer {layer.name}. Keep its options.")

@@ -13,20 +13,24 @@ from zoo.errors import ZooError, unknown
 from zoo.models.blueprint import Blueprint
 
 Builder = TypeVar("Builder", bound=Callable[..., Blueprint | keras.Model])
-DEFAULT, DEFAULT_TIMED = "tsn", "2s-lstm"
 _SUPPLIED = ("classes", "num_classes", "weights")
 _builders: dict[str, Callable[..., Any]] = {}
 _classes: dict[str, tuple[str, ...]] = {}
 _timed: dict[str, bool] = {}
+_reads_text: dict[str, bool] = {}
+DEFAULT_READER = "xclip"  # of labels that come with no model
 
 
-def architecture(name: str, classes: Sequence[str] = (), timed: bool = False) -> Callable[[Builder], Builder]:
+def architecture(
+    name: str, classes: Sequence[str] = (), timed: bool = False, reads_text: bool = False
+) -> Callable[[Builder], Builder]:
     """Add a builder to the catalogue.
 
     A builder takes `classes` (the names) or `num_classes`, `weights` if it has pretrained ones, and
     any options, each with a default. It returns a `Blueprint`, or just a functional Keras model
     from uint8 frames to logits. Give `classes` if its default weights have a classifier for them.
-    A `timed` builder's first class is the background, and its blueprint has a `step`.
+    A `timed` builder's first class is the background, and its blueprint has a `step`. One that `reads_text`
+    knows any classes from their names, so `zoo.load` can give it `labels`.
 
     >>> @zoo.architecture("mean-colour")
     ... def mean_colour(num_classes):
@@ -39,6 +43,7 @@ def architecture(name: str, classes: Sequence[str] = (), timed: bool = False) ->
         if not _is_ours(builder) and name in list_models() and _is_ours(_builders[name]):
             raise ZooError(f"{name!r} is one of the zoo's architectures. Choose another name.")
         _builders[name], _classes[name], _timed[name] = builder, tuple(classes), timed
+        _reads_text[name] = reads_text
         return builder
 
     return register
@@ -54,6 +59,11 @@ def list_models() -> list[str]:
 def own_classes(name: str) -> tuple[str, ...]:
     """The classes that a pretrained model knows with no training."""
     return _classes[name] if name in list_models() else ()
+
+
+def reads_text(name: str) -> bool:
+    """Whether a model knows any classes from their names, with no training."""
+    return name in list_models() and _reads_text[name]
 
 
 def is_timed(name: str) -> bool:

@@ -7,6 +7,7 @@ from zoo.weights.pretrained import Pretrained
 from zoo.weights.tensors import TensorFile
 from zoo.weights.timm import TimmFile
 from zoo.weights.torch_file import TorchFile
+from zoo.weights.xclip_file import XClipFile
 
 __all__ = [
     "KINETICS_400",
@@ -15,6 +16,7 @@ __all__ = [
     "TensorFile",
     "TimmFile",
     "TorchFile",
+    "XClipFile",
     "fetch",
     "skipped",
     "skipping",

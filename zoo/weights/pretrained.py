@@ -1,6 +1,6 @@
 """The records of published weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -82,4 +82,18 @@ R2PLUS1D = Pretrained(
     licence="BSD-3-Clause",
     mean=(0.43216, 0.394666, 0.37645),
     std=(0.22803, 0.22145, 0.216989),
+)
+XCLIP = Pretrained(
+    "xclip-base-patch32",
+    repo="microsoft/xclip-base-patch32",
+    files=("model.safetensors",),
+    sha256="abf286e8cdd0612761c3e42d3a55eca998382dfa67a04a0f3fdcdfa4f150cdbb",
+    licence="MIT",
+    mean=(0.485, 0.456, 0.406),
+    std=(0.229, 0.224, 0.225),
+)
+XCLIP_TOKENIZER = replace(
+    XCLIP,
+    files=("tokenizer.json",),
+    sha256="a75dc79c6ec004a7e2d346c20e0af8d29aa2b251ea356964718aef8b8f052e80",
 )
