@@ -18,7 +18,7 @@ from zoo.records.manifest import Records
 from zoo.records.recorder import CLIP_SECONDS, Sources, is_live, record_beside
 from zoo.records.sources import plan_conversion, records_or_conversion
 from zoo.records.unlabelled import unlabelled_clips
-from zoo.training import evaluation
+from zoo.training import evaluation, reporting
 from zoo.training.fitting import for_fit
 from zoo.training.matching import check_data, match_records, require_classes, require_labels, require_teacher
 from zoo.training.settings import take
@@ -91,23 +91,27 @@ def evaluate(
     split: str | None = None,
     *,
     precision: str | None = None,
+    report: storage.PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Score a Keras model, a predictor or a registered model's name on records or labelled videos.
 
     By default it scores the test split, else validation. Of videos that come with no split, it scores
-    all that the model has not learnt from.
+    all that the model has not learnt from. `report` names an HTML file to write, with plots and the worst
+    mistakes.
 
     >>> zoo.evaluate("gym", records)["top1"]
     """
+    if report is not None:
+        report = reporting.check_path(report)
     if not isinstance(model, keras.Model | Predictor):
         model = load(model, precision or "auto")
     elif precision:
         raise ZooError("This model has its precision already. Give it to zoo.build or zoo.load.")
     if isinstance(model, Predictor):
-        learnt_from = model.version.learnt_from if model.version else None
+        version, learnt_from = model.version, model.version.learnt_from if model.version else None
     else:
-        learnt_from = _built(model).learnt_from
+        version, learnt_from = None, _built(model).learnt_from
     source = records_or_conversion(data, model.card, **options)
     require_labels(source, data)
     check_data(model.card, source, same_flow=True)
@@ -118,8 +122,16 @@ def evaluate(
             clips = evaluation.unseen_clips(records, learnt_from) or clips
         elif clips != records.index:
             log.info(f"Scoring {len(clips)} of {len(records.index)} videos. For them all, pass --split all.")
-    evaluation.warn_if_seen(clips, learnt_from or ())
-    return evaluation.evaluate(model, records, clips)
+    seen = evaluation.warn_if_seen(clips, learnt_from or ())
+    examination = evaluation.examine(model, records, clips, learnt_from=learnt_from)
+    metrics = examination.metrics
+    if learnt_from is not None:
+        metrics["held_out"] = not seen
+    if report is not None:
+        title = f"{version or model.card.architecture} on {storage.local_path(data).name}"
+        training = version.metrics.get("training") if version else None
+        metrics["report"] = str(reporting.write_report(report, title, examination, records, training))
+    return metrics
 
 
 def save(model: ActionModel, name: str, metrics: dict[str, Any] | None = None) -> registry.Version:

@@ -9,23 +9,25 @@ import tensorflow as tf
 from zoo.card import STATE, ModelCard
 from zoo.features.chunks import ChunkFeatures, block_looks, chunk_features, stored_features
 from zoo.features.extraction import FeaturesOf
-from zoo.inference.engine import Arrays, Engine, batch_of_one, probabilities
+from zoo.inference.engine import Arrays, Engine, batch_of_one
 from zoo.inference.predictor import Predictor
 from zoo.models.action_model import ActionModel
 from zoo.progress import bar
 from zoo.records import pipeline
 from zoo.records.manifest import StoredClip
+from zoo.report.examination import TimedDetails
 from zoo.training.average_precision import average_precisions
 from zoo.training.event_scores import TimedScores, event_scores
+from zoo.training.map_intervals import map_intervals
 from zoo.training.stretches import Stretch, whole_videos
 
 Scorer = Callable[[Stretch], np.ndarray]
 _CHUNKS_AT_ONCE = 1024
 
 
-def timed_scores(
+def examine_timed(
     model: ActionModel | Predictor, clips: Sequence[StoredClip], features: FeaturesOf | None
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], TimedDetails]:
     card, videos = model.card, whole_videos(clips)
     if isinstance(model, ActionModel):
         score = probabilities_from_features(model, chunk_features(model, clips, features))
@@ -35,7 +37,9 @@ def timed_scores(
         score = _from_features(card, model.engine, stored_features(card.features))
     scores = [score(video) for video in bar(videos, "Evaluating", unit="video")]
     found = event_scores(with_spans(videos, scores), card.classes, card.events)
-    return {"videos": len(videos), **chunk_scores(card, videos, scores), **found}
+    details = TimedDetails([video.targets(card) for video in videos], scores)
+    metrics = {"videos": len(videos), **chunk_scores(card, videos, scores), **found}
+    return metrics | map_intervals(clips, details, metrics), details
 
 
 def with_spans(stretches: Sequence[Stretch], scores: Iterable[np.ndarray]) -> list[TimedScores]:
@@ -93,5 +97,5 @@ def _in_order(card: ModelCard, engine: Engine, blocks: Iterable[Arrays]) -> np.n
     for block in blocks:
         outputs = engine({**block, STATE: state})
         state = outputs[STATE]
-        scores.append(probabilities(np.asarray(outputs["logits"][0])))
+        scores.append(card.probabilities(np.asarray(outputs["logits"][0])))
     return np.concatenate(scores)
