@@ -134,12 +134,13 @@ def main() -> None:
         parser.error(rtsp_camera.MISSING)
     start_tensorflow()
     predictor = zoo.load(options.model, options.precision)
+    precision = hardware.choose_precision(options.precision, exact=predictor.card.task == "timed")
     warm_up(predictor.card, predictor.engine)
     with tempfile.TemporaryDirectory() as folder:
         footage = Path(folder, "footage.mp4")
         length = write_footage(options.videos, footage)
         print(
-            f"{options.model} on {hardware.describe(hardware.choose_precision(options.precision))}; "
+            f"{options.model} on {hardware.describe(precision)}; "
             f"{length:.0f} s of footage at {footage.stat().st_size * 8e-6 / length:.1f} Mbit/s"
         )
         if options.file:

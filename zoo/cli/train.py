@@ -7,11 +7,15 @@ from zoo.cli.command import Command, Flags
 from zoo.errors import ZooError
 
 RUN: Flags = {
-    "model": (str, "the architecture (tsn, or 2s-lstm for timed labels); see `zoo models`"),
+    "model": (
+        str,
+        "the architecture (chosen on held-out clips, or 2s-lstm for timed labels); see `zoo models`",
+    ),
     "name": (str, "the name to register (that of the data)"),
     "weights": (str, "default, none, a weights name, a path or a registered version"),
     "finetune": (bool, "train the backbone too"),
     "refit": (bool, "after choosing settings, train again on training and validation clips together"),
+    "report": (str, "where to write the HTML report (in $ZOO_HOME/reports)"),
     "seed": (int, "the seed of the weights, the order and the augmentation (0)"),
 }
 BUILDER: Flags = {
@@ -89,7 +93,15 @@ def _adapt(data: str, options: dict[str, Any]) -> Any:
         raise ZooError(
             "--from and --validation go together: a model to adapt, and labelled videos to judge it on."
         )
-    for name in options.keys() - {*ADAPTATION, *RECIPE, *shared.SOURCE, "finetune", "seed", "precision"}:
+    for name in options.keys() - {
+        *ADAPTATION,
+        *RECIPE,
+        *shared.SOURCE,
+        "finetune",
+        "seed",
+        "precision",
+        "report",
+    }:
         raise ZooError(f"--from keeps the model's name and options, so --{name} cannot apply. Leave it out.")
     return zoo.adapt(options.pop("from"), data, **options)
 

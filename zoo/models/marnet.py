@@ -7,8 +7,9 @@ from keras import KerasTensor
 
 from zoo import errors
 from zoo.card import InputSpec
-from zoo.layers import FoldTime, MeanAndChange, PoolToGrid, SoftRoot, UnfoldTime
+from zoo.layers import FoldTime, MeanAndChange, UnfoldTime
 from zoo.models.backbones import image_features
+from zoo.models.bands import bands
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_counts, check_numbers
@@ -16,7 +17,6 @@ from zoo.models.recipe import LOSSES, Contrast, Recipe, Stage
 from zoo.video.views import Augment
 
 _POOLINGS = ("rows", "average")
-_ROWS = 4
 _AUGMENT = Augment(min_scale=0.8, aspect=1.2, colour=0.3)
 
 
@@ -73,8 +73,7 @@ def marnet(
     images = FoldTime(name="fold_time")(clips)
     x = image_features(images, backbone, weights, scaling=scaling, grid=pooling == "rows")
     if pooling == "rows":
-        x = PoolToGrid((min(_ROWS, x.shape[1]), 1), name="rows")(x)
-        x = SoftRoot(name="root")(keras.layers.Reshape((-1,), name="flatten")(x))
+        x = bands(x)
     x = UnfoldTime(frames, name="features")(x)
     h = _norm(_mlp(x, units, "encoder"), "h")
     z = _mlp(h, units, "predictor")

@@ -19,6 +19,8 @@ class Probe:
         classifier: the name of the Dense layer that reads them.
         epochs: the most steps of the solver, each a pass over the features.
         part: as for a `Stage`.
+        from_start: the classifier's first weights know something, so shrink towards them and not
+            towards zero. How far to trust them is chosen with the penalty.
     """
 
     tap: str
@@ -26,6 +28,7 @@ class Probe:
     name: str = "head"
     epochs: int = 200
     part: int | None = None
+    from_start: bool = False
 
     def __post_init__(self) -> None:
         require_between(self, epochs=(1, math.inf))

@@ -7,9 +7,10 @@ import keras
 
 from zoo import errors
 from zoo.card import InputSpec
-from zoo.layers import Consensus, FoldTime, MeanProbability, NonLocal, SoftRoot, UnfoldTime
+from zoo.layers import Consensus, FoldTime, MeanAndChange, MeanProbability, NonLocal, SoftRoot, UnfoldTime
 from zoo.models.action_model import as_keras
 from zoo.models.backbones import STAGES, image_features
+from zoo.models.bands import bands
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_numbers
@@ -27,7 +28,7 @@ _PLACEMENTS = {
     **{stage: (stage,) for stage in STAGES},
 }
 _PREFIXES = {"frames": "", "flow": "flow_"}
-_POOLINGS = ("peak", "average")
+_POOLINGS = ("peak", "average", "motion")
 _AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
@@ -69,7 +70,8 @@ def tsn(
             MobileNetV3's stages are those with the same resolutions as a ResNet's.
         dropout: the share of features that is dropped in training.
         pooling: `average` over space, as in the paper, or `peak`: the square root of the maximum.
-            MobileNetV3 pools before its last pretrained layer, so it gets only the root.
+            MobileNetV3 pools before its last pretrained layer, so it gets only the root. `motion`
+            keeps rows and columns of the whole frame, and scores their mean and change over the clip.
 
     Example:
         model = zoo.build("tsn", classes=["squat", "lunge"], backbone="resnet18", non_local=1)
@@ -80,7 +82,7 @@ def tsn(
         raise errors.unknown("non_local", non_local, _PLACEMENTS)
     if pooling not in _POOLINGS:
         raise errors.unknown("pooling", pooling, _POOLINGS)
-    inputs = stream_specs(streams, InputSpec(frames, (size, size)))
+    inputs = stream_specs(streams, InputSpec(frames, (size, size), crop=None if pooling == "motion" else 1.0))
     # Made first, so that a bad name costs no download.
     merges = {name: Consensus(consensus, name=_PREFIXES[name] + "consensus") for name in inputs}
 
@@ -91,10 +93,21 @@ def tsn(
             return x
 
         x = FoldTime(name=prefix + "fold_time")(clips)
-        x = image_features(x, backbone, weights, insert=add_blocks, peak=pooling == "peak", prefix=prefix)
+        x = image_features(
+            x,
+            backbone,
+            weights,
+            insert=add_blocks,
+            peak=pooling == "peak",
+            grid=pooling == "motion",
+            prefix=prefix,
+        )
         if pooling == "peak":
             x = SoftRoot(name=prefix + "root")(x)
-        x = UnfoldTime(frames, name=prefix + "features")(x)
+        if pooling == "motion":  # the whole clip becomes one segment
+            x = UnfoldTime(frames, name=prefix + "steps")(bands(x, prefix, columns=True))
+            x = MeanAndChange(name=prefix + "change")(x)
+        x = UnfoldTime(1 if pooling == "motion" else frames, name=prefix + "features")(x)
         x = keras.layers.Dropout(dropout, name=prefix + "dropout")(x)
         small = keras.initializers.RandomNormal(stddev=0.01)
         return keras.layers.Dense(len(classes), kernel_initializer=small, name=prefix + "classifier")(x)

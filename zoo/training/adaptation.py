@@ -20,7 +20,7 @@ from zoo.records.manifest import Records, StoredClip
 from zoo.records.recordings import by_recording
 from zoo.records.sources import person_options, records_or_conversion, stored_as
 from zoo.records.unlabelled import unlabelled_records
-from zoo.training import evaluation
+from zoo.training import evaluation, reporting
 from zoo.training.job import Trained
 from zoo.training.matching import check_data
 from zoo.training.runner import Run, check_seed
@@ -38,6 +38,7 @@ def adapt(
     finetune: bool = False,
     seed: int = 0,
     precision: str = "auto",
+    report: storage.PathLike | None = None,
     **options: Any,
 ) -> Trained:
     """Adapt a registered clip model to unlabelled recordings, as its next version.
@@ -54,6 +55,8 @@ def adapt(
         **options: the recipe's settings, and how to read `validation`, such as `annotations`.
     """
     check_seed(seed)
+    if report is not None:
+        reporting.check_path(report)
     start = registry.find(model)
     if start.number is None:
         raise ZooError(f"{model} is a path. Name a registered model, so that it can get a new version.")
@@ -79,7 +82,8 @@ def adapt(
     guesses = _guesses(network, clips)
     run = Run(network, records, stages, name=start.name, seed=seed, refit=False, guesses=guesses)
     with run.finished():
-        metrics = evaluation.evaluate(network, checked, judged, run.features)
+        examination = evaluation.examine(network, checked, judged, run.features)
+        metrics = examination.metrics
         metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
         network.note_learning(clip.source for clip in clips)
         training = {"data": str(storage.local_path(data)), "from": str(start), **run.describe()}
@@ -90,7 +94,9 @@ def adapt(
     promoted &= not metrics.get("collapsed")
     if promoted:
         registry.promote(str(version))
-    return Trained(version, network, {**metrics, "promoted": promoted})
+    path = report or reporting.default_path(str(version))
+    written = reporting.write_report(path, str(version), examination, checked, training)
+    return Trained(version, network, {**metrics, "promoted": promoted, "report": str(written)})
 
 
 def _recipe(model: ActionModel) -> Recipe:

@@ -6,7 +6,7 @@ import statistics
 from zoo import storage
 from zoo.card import BACKGROUND, BOXES, ModelCard
 from zoo.errors import ZooError
-from zoo.models import catalogue
+from zoo.models import defaults
 from zoo.models.action_model import ActionModel, unnamed_classes
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.records.conversion import Conversion
@@ -19,7 +19,7 @@ def check_data(card: ModelCard, data: Records | Conversion, same_flow: bool = Fa
     name = card.architecture
     if data.timed and card.task != "timed":
         raise ZooError(
-            f"{name} labels whole clips, but these labels are timed. Use {catalogue.DEFAULT_TIMED}, "
+            f"{name} labels whole clips, but these labels are timed. Use {defaults.TIMED}, "
             "or cut the videos into clips."
         )
     if card.task == "timed" and not data.timed:

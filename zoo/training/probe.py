@@ -1,6 +1,8 @@
 """The stage that solves for a classifier on cached features."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +12,14 @@ from zoo.progress import bar, log
 from zoo.records.manifest import StoredClip
 from zoo.training.folds import FOLDS, fold_numbers
 from zoo.training.job import Job, Outcome
-from zoo.training.linear import LinearProblem
+from zoo.training.linear import LinearProblem, Weights
 from zoo.training.scores import held_out_scores
 
 # Strongest first, since each solution starts the next.
 PENALTIES = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6)
-FALLBACK_PENALTY = 1e-4
+# How much of the classifier's first weights is kept.
+TRUSTS = (1.0, 0.5, 0.25, 0.0)
+FALLBACK_PENALTY, FALLBACK_TRUST = 1e-4, 0.5
 # With fewer validation clips than this, their score is too noisy to choose by.
 ENOUGH_VALIDATION = 500
 
@@ -24,8 +28,21 @@ def run_probe(probe: Probe, job: Job) -> Outcome:
     clips = job.train + job.validation
     features = pooled_features(job, probe, clips)
     labels, classes = np.array(job.labels(clips)), len(job.model.card.classes)
-    chosen = job.repeat or _choose_penalty(features, labels, classes, _held_out_folds(job), probe.epochs)
-    history: list[dict[str, float]] = []
+    classifier, folds = job.model.get_layer(probe.classifier), _held_out_folds(job)
+    first, outcome = tuple(classifier.get_weights()), Outcome(probe.name, 0, job.repeat, [])
+    if folds and not job.repeat:
+        outcome.chosen, logits = _choose(probe, features, labels, first, folds)
+        truth = np.concatenate([labels[held] for held in folds]).tolist()
+        outcome.best = held_out_scores(logits, truth)
+        if len(folds) > 1 and job.model.classifiers() == [classifier]:
+            outcome.held_out = {"logits": logits.tolist(), "labels": truth}
+    elif not job.repeat:
+        log.info("Too few clips to hold any out, so the classifier has the standard penalty.")
+        outcome.chosen = {
+            "penalty": FALLBACK_PENALTY,
+            **({"trust": FALLBACK_TRUST} if probe.from_start else {}),
+        }
+    history = outcome.history
     parts = {"": slice(len(job.train)), "val_": slice(len(job.train), None)}
 
     def on_step(kernel: np.ndarray, bias: np.ndarray) -> None:
@@ -40,9 +57,11 @@ def run_probe(probe: Probe, job: Job) -> Outcome:
         )
         job.log_epoch(len(history), history[-1])
 
-    problem = LinearProblem(features[parts[""]], labels[parts[""]].tolist(), classes)
-    job.model.get_layer(probe.classifier).set_weights(problem.solve(chosen["penalty"], probe.epochs, on_step))
-    return Outcome(probe.name, len(history), chosen, history)
+    start = _trusted(first, outcome.chosen.get("trust"))
+    problem = LinearProblem(features[parts[""]], labels[parts[""]].tolist(), classes, start)
+    classifier.set_weights(problem.solve(outcome.chosen["penalty"], probe.epochs, on_step))
+    outcome.epochs = len(history)
+    return outcome
 
 
 def pooled_features(job: Job, probe: Probe, clips: Sequence[StoredClip]) -> np.ndarray:
@@ -52,28 +71,38 @@ def pooled_features(job: Job, probe: Probe, clips: Sequence[StoredClip]) -> np.n
     return np.concatenate([batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in batches])
 
 
-def _choose_penalty(
-    features: np.ndarray, labels: np.ndarray, classes: int, folds: list[np.ndarray], steps: int
-) -> dict:
-    if not folds:
-        log.info("Too few clips to hold any out, so the classifier has the standard penalty.")
-        return {"penalty": FALLBACK_PENALTY}
-    problems = [LinearProblem(features[~held], labels[~held].tolist(), classes) for held in folds]
+def _choose(
+    probe: Probe, features: np.ndarray, labels: np.ndarray, first: Weights, folds: list[np.ndarray]
+) -> tuple[dict[str, Any], np.ndarray]:
+    """The settings with the least held-out loss, and their logits for each fold's clips in turn."""
     truth = np.concatenate([labels[held] for held in folds]).tolist()
-    tried: dict[float, dict[str, float]] = {}
-    for penalty in bar(PENALTIES, "Choosing the penalty", unit="setting"):
-        solutions = [problem.solve(penalty, steps) for problem in problems]
-        logits = [
-            features[held] @ kernel + bias for held, (kernel, bias) in zip(folds, solutions, strict=True)
+    tried = []
+    for trust in TRUSTS if probe.from_start else (None,):
+        start, least = _trusted(first, trust), math.inf
+        problems = [
+            LinearProblem(features[~held], labels[~held].tolist(), len(first[1]), start) for held in folds
         ]
-        tried[penalty] = held_out_scores(np.concatenate(logits), truth)
-        # The loss is a smooth curve with one dip, where accuracy jumps about with each clip.
-        best = min(tried, key=lambda each: tried[each]["loss"])
-        if best != penalty:
-            break
+        for penalty in bar(PENALTIES, "Choosing the penalty", unit="setting"):
+            solutions = zip(
+                folds, (problem.solve(penalty, probe.epochs) for problem in problems), strict=True
+            )
+            logits = np.concatenate([features[held] @ kernel + bias for held, (kernel, bias) in solutions])
+            # The loss is a smooth curve with one dip, where accuracy jumps about with each clip.
+            if (loss := held_out_scores(logits, truth)["loss"]) >= least:
+                break
+            least, best = loss, logits
+            settings = {"penalty": penalty, **({} if trust is None else {"trust": trust})}
+        tried.append((least, settings, best))
+    _, settings, logits = min(tried, key=lambda each: each[0])
     how = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else "validation"
-    log.info(f"Chose the penalty {best:g} by {how}: top-1 {tried[best]['top1']:.1%}.")
-    return {"penalty": best, "by": how, "top1": tried[best]["top1"]}
+    top1 = held_out_scores(logits, truth)["top1"]
+    named = " and ".join(f"the {name} {value:g}" for name, value in settings.items())
+    log.info(f"Chose {named} by {how}: top-1 {top1:.1%}.")
+    return {**settings, "by": how, "top1": top1}, logits
+
+
+def _trusted(first: Weights, trust: float | None) -> Weights | None:
+    return None if trust is None else (trust * first[0], trust * first[1])
 
 
 def _held_out_folds(job: Job) -> list[np.ndarray]:

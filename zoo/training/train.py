@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -11,20 +10,18 @@ from zoo import storage
 from zoo.errors import some
 from zoo.exporters.version import check_name, register, say_if_not_in_use
 from zoo.models import catalogue
-from zoo.models.action_model import ActionModel
-from zoo.models.recipe import Probe, Stage
+from zoo.models.defaults import Candidate
 from zoo.objectives.building import build
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.sources import SOURCE_OPTIONS, records_or_conversion
 from zoo.records.unlabelled import unlabelled_clips
-from zoo.training import evaluation
+from zoo.training import choosing, evaluation, reporting
 from zoo.training.job import Trained
 from zoo.training.lessons import teacher_features
 from zoo.training.matching import check_data, match_records, require_classes, require_teacher
 from zoo.training.runner import Run, check_seed
-from zoo.training.scores import merit
 from zoo.training.settings import SETTINGS, plan_stages, take, taught_stages
 
 
@@ -40,20 +37,23 @@ def train(
     refit: bool = False,
     seed: int = 0,
     precision: str = "auto",
+    report: storage.PathLike | None = None,
     **options: Any,
 ) -> Trained:
     """Convert if need be, train, evaluate and register. The same call resumes a run that was cut off.
 
-    >>> zoo.train("gym_videos", model="tsn", name="gym").metrics["top1"]
+    >>> zoo.train("gym_videos", name="gym").metrics["top1"]
 
     Args:
         data: records, or whatever `zoo.convert` takes.
-        model: by default `tsn`, or `2s-lstm` where the labels are timed.
+        model: by default `xclip`, unless features of motion do better on held-out clips. Where the
+            labels are timed, `2s-lstm`.
         name: the name to register. By default, that of the data.
         teacher: a model to learn from, as in `zoo.build`.
         unlabelled: a folder or records of more videos, for a teacher or a multi-view stage to learn from.
         finetune: train the backbone too.
         refit: after choosing settings, train again on the training and validation clips together.
+        report: where to write the HTML report. By default, in `$ZOO_HOME/reports`.
         **options: those of `zoo.convert` and `zoo.build`, and the recipe's settings, such as `epochs`.
     """
     name = _default_name(data) if name is None else name
@@ -61,88 +61,95 @@ def train(
     if model is not None:
         catalogue.default_options(model)
     check_seed(seed)
+    if report is not None:
+        reporting.check_path(report)
     storing = take(options, SOURCE_OPTIONS)
     source = records_or_conversion(data, **storing)
     require_classes(source, data)
-    model = model or (catalogue.DEFAULT_TIMED if source.timed else catalogue.DEFAULT)
-    if source.features and "features" in catalogue.default_options(model):
-        options = {"features": source.features, **options}
-    # The model comes before the conversion, so that a wrong option or absent weights fail at once.
     settings = take(options, SETTINGS)
+    plain = not (teacher or unlabelled or finetune or settings.keys() - {"epochs"})
+    given = options | ({"teacher": teacher} if teacher else {})
+    waiting = choosing.candidates(model, source.timed, weights, given, plain)
 
-    def candidate(**changes: Any) -> ActionModel:
+    def prepare(candidate: Candidate) -> Run | None:
+        """None for a later candidate that the data cannot feed."""
+        chosen = options | candidate.options
+        if source.features and "features" in catalogue.default_options(candidate.model):
+            chosen = {"features": source.features, **chosen}
+        # The model comes before the conversion, so that a wrong option or absent weights fail at once.
         keras.utils.set_random_seed(seed)
-        return build(
-            model, source.classes, weights, teacher=teacher, precision=precision, **options | changes
+        network = build(
+            candidate.model, source.classes, weights, teacher=teacher, precision=precision, **chosen
+        )
+        stored = source
+        if isinstance(stored, Conversion) and "flow" not in storing:
+            stored = stored.with_flow(network.card.flow)
+        if runs and network.card.flow and not stored.flow:
+            log.info("Optical flow might tell these classes apart. To try it, convert with --flow dis.")
+            return None
+        check_data(network.card, stored)
+        stages, features = plan_stages(network.blueprint.recipe, finetune, settings), None
+        if not any(getattr(stage, "objective", None) == "views" for stage in stages):
+            require_teacher(network, unlabelled)
+        if isinstance(network, TaughtModel):
+            stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
+        if runs and runs[0].records.flow == stored.flow:
+            records = runs[0].records
+        else:
+            records = stored.run() if isinstance(stored, Conversion) else stored
+        match_records(network, records)
+        extra = unlabelled_clips(unlabelled, records) if unlabelled else []
+        return Run(
+            network, records, stages, name=name, seed=seed, refit=refit, teacher=features, unlabelled=extra
         )
 
-    def planned(network: ActionModel) -> list[Probe | Stage]:
-        stages = plan_stages(network.blueprint.recipe, finetune, settings)
-        return taught_stages(stages, network.lesson.teaching) if isinstance(network, TaughtModel) else stages
-
-    network = candidate()
-    if isinstance(source, Conversion) and "flow" not in storing:
-        source = source.with_flow(network.card.flow)
-    check_data(network.card, source)
-    if not any(getattr(stage, "objective", None) == "views" for stage in planned(network)):
-        require_teacher(network, unlabelled)
-    features = teacher_features(network) if isinstance(network, TaughtModel) else None
-    records = source.run() if isinstance(source, Conversion) else source
-    extra = unlabelled_clips(unlabelled, records) if unlabelled else []
-    taught = (clip.labels for clip in records.require("train"))
-    if untaught := set(records.classes[records.timed :]).difference(*taught):
-        log.warning(
-            f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
-        )
-    alternatives = network.blueprint.recipe.alternatives if records.clips("validation") else ()
+    runs: list[Run] = []
+    tried: list[Candidate] = []
+    # Every checkpoint stays until one model is registered, so that a cut run repeats none of them.
     with contextlib.ExitStack() as checkpoints:
-        runs = []
-        for changes in ({}, *alternatives):
-            network = candidate(**changes) if changes else network
-            match_records(network, records)
-            runs.append(
-                Run(
-                    network,
-                    records,
-                    planned(network),
-                    name=name,
-                    seed=seed,
-                    refit=refit,
-                    teacher=features,
-                    unlabelled=extra,
-                )
-            )
-            checkpoints.enter_context(runs[-1].finished())
-        run = _best_run(runs, alternatives)
-        network = run.model
-        scored = records.clips(evaluation.held_out_split(records))
-        metrics = evaluation.evaluate(network, records, scored, run.features)
-        metrics |= {"epochs": run.epochs(), **run.findings()}
-        fitted = {clip.source for clip in run.train + (run.validation if refit else [])}
-        fitted.update(network.learnt_from or ())
-        metrics["held_out"] = not evaluation.warn_if_seen(scored, fitted)
-        network.note_learning(clip.source for clip in run.train + run.validation + extra)
-        training = {"data": str(storage.local_path(data)), **run.describe()}
-        training["tuned_on"] = sorted({clip.source for clip in run.validation} - fitted)
-        version = register(network, name, {**metrics, "training": training})
+        for candidate in waiting:
+            if choosing.worth_trying(candidate, runs) and (run := prepare(candidate)):
+                if not runs:
+                    _warn_of_untaught(run)
+                    waiting += [
+                        Candidate(candidate.model, each) for each in run.model.blueprint.recipe.alternatives
+                    ]
+                checkpoints.enter_context(run.finished())
+                runs.append(run)
+                tried.append(candidate)
+        best, choice = choosing.choose(runs, tried)
+        return _register(best, name, {"data": str(storage.local_path(data)), "choice": choice}, report)
+
+
+def _register(run: Run, name: str, training: dict[str, Any], report: storage.PathLike | None) -> Trained:
+    network, records = run.model, run.records
+    scored = records.clips(evaluation.held_out_split(records))
+    examination = evaluation.examine(network, records, scored, run.features)
+    fitted = {clip.source for clip in run.train + (run.validation if run.passes > 1 else [])}
+    fitted.update(network.learnt_from or ())
+    metrics = examination.metrics
+    metrics |= {
+        "epochs": run.epochs(),
+        **run.findings(),
+        "held_out": not evaluation.warn_if_seen(scored, fitted),
+    }
+    metrics["architecture"] = network.card.architecture
+    network.note_learning(clip.source for clip in (*run.train, *run.validation, *run.unlabelled))
+    training |= {**run.describe(), "tuned_on": sorted({clip.source for clip in run.validation} - fitted)}
+    version = register(network, name, {**metrics, "training": training})
     log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
     say_if_not_in_use(version)
+    path = report or reporting.default_path(str(version))
+    metrics["report"] = str(reporting.write_report(path, str(version), examination, records, training))
     return Trained(version, network, metrics)
 
 
-def _best_run(runs: Sequence[Run], alternatives: Sequence[dict[str, Any]]) -> Run:
-    """Of a first run and one for each alternative, the best on validation data. The first wins a tie."""
-    if not alternatives:
-        return runs[0]
-    best = max(
-        runs, key=lambda run: merit(run.validation_scores(), getattr(run.stages[-1], "by_loss", False))
-    )
-    for run in runs:
-        options = ", ".join(f"{key}={run.model.card.options[key]}" for key in alternatives[0])
-        scores = run.validation_scores()
-        mark = " (chosen)" * (run is best)
-        log.info(f"{options}: validation top-1 {scores['top1']:.1%}, loss {scores['loss']:.3f}{mark}")
-    return best
+def _warn_of_untaught(run: Run) -> None:
+    classes = run.records.classes[run.records.timed :]
+    if untaught := set(classes).difference(*(clip.labels for clip in run.train)):
+        log.warning(
+            f"These classes have no training clips, so they cannot be learnt: {some(sorted(untaught))}."
+        )
 
 
 def _default_name(data: storage.PathLike) -> str:
