@@ -45,6 +45,7 @@ def test_views_give_the_mean_of_their_probabilities(cli):
     assert json.loads(cli("a.mp4", "b.mp4", "--views", "--json", "--top_k", "1")[1]) == {
         "video": ["a.mp4", "b.mp4"],
         "predictions": [{"label": "dark", "score": pytest.approx(1 - light)}],
+        "unsure": False,
     }
     assert cli("a.mp4", "absent.mp4", "--views")[:2] == (1, "")
 

@@ -1,20 +1,23 @@
 import contextlib
 import dataclasses
+import math
 import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
 from zoo import storage
-from zoo.cli import loading, shared
+from zoo.cli import model_flags, shared
 from zoo.cli.command import Command
 from zoo.cli.event_formats import EXTENSIONS, FORMATS, SUMMARIES, summary_text
 from zoo.errors import ZooError, unknown
 from zoo.inference.events import Event
+from zoo.inference.predictor import Predictor
 from zoo.inference.summary import Summary
+from zoo.progress import log
 from zoo.video import is_image_file, is_video_file
 from zoo.video.address import live_address
 
@@ -25,15 +28,14 @@ def stream(flags: dict[str, Any], source: str, *more: str) -> None:
     A source is a video file, a folder of frames, a webcam (0, /dev/video0), or a camera's URL (rtsp, rtsps,
     rtmp, rtmps, or MJPEG over http or https). Cameras are watched until Ctrl-C, which ends the open events.
     """
-    if "model" not in flags:
-        raise ZooError("Name the model with --model. `zoo registry list` shows those that you have.")
     sources = (source, *more)
     files = [each for each in sources if live_address(each) is None]
     target = _target(flags["output"], [*files, flags.get("boxes", "")]) if "output" in flags else None
     kind = _format(flags, target)
     if kind == "vtt" and more:
         raise ZooError("WebVTT describes one video. Give one source, or use --format csv.")
-    predictor = loading.open_model(flags["model"], flags.get("precision", "auto"))
+    model_flags.check_drawing(flags, sources)
+    predictor = model_flags.open_model(flags)
     options = {
         name: flags[name]
         for name in ("threshold", "duration", "timeout", "boxes", "summary")
@@ -47,9 +49,28 @@ def stream(flags: dict[str, Any], source: str, *more: str) -> None:
             predictor.stream(sources, rule=rule, only=flags.get("only"), stop=stop, **options)
         ) as events,
     ):
+        items: Iterator[Event | Summary] = events
+        if "overlay" in flags:
+            _require_letters(predictor, flags)
+            items, kept = tee(events)
         # A source that cannot be read fails here, before an earlier output is overwritten.
-        first = list(islice(events, 1))
-        _write(_lines(chain(first, events), kind, target), target)
+        first = list(islice(items, 1))
+        _write(_lines(chain(first, items), kind, target), target)
+        if "overlay" in flags and stop.is_set():
+            log.warning("The stream was stopped, so %s is not written.", flags["overlay"])
+    if "overlay" in flags:
+        from zoo.pictures.overlays import overlay
+
+        # An event is announced after its first frames, so they are drawn in a second pass.
+        duration = flags.get("duration", math.inf)
+        overlay(source, flags["overlay"], kept, font=flags.get("font"), duration=duration)
+
+
+def _require_letters(predictor: Predictor, flags: dict[str, Any]) -> None:
+    """A missing font should not come to light only after a long video."""
+    from zoo.pictures.lettering import Lettering
+
+    Lettering(flags.get("font")).require(flags.get("only", predictor.classes))
 
 
 def _lines(items: Iterable[Event | Summary], kind: str, target: Path | None) -> Iterator[str]:
@@ -133,10 +154,10 @@ def _stopping_on_signals() -> Iterator[threading.Event]:
 
 
 command = Command(
-    "zoo stream SOURCE... --model M",
+    'zoo stream SOURCE... [--model M] [--labels "a,b"]',
     stream,
+    model_flags.MODEL,
     {
-        "model": (str, "a name, NAME:VERSION, a version's path, a .tflite file, or a pretrained model (i3d)"),
         "threshold": (float, "the probability at which an event starts (the model's own)"),
         "confirm": (int, "for how many steps in a row it must be reached (the model's own)"),
         "release": (int, "after how many low steps in a row an event ends (the model's own)"),
@@ -146,6 +167,7 @@ command = Command(
         "format": (str, f"{', '.join(FORMATS)} (by the output's extension, else text)"),
         "output": (str, "write to this file, and not to standard output"),
         "summary": (bool, "at the end, give each source's time in each behaviour"),
+        "overlay": (str, "write an MP4 copy of one file that shows each event while it lasts"),
     },
-    *(shared.BOXES, shared.PRECISION, shared.JSON),
+    *(model_flags.FONT, shared.BOXES, shared.PRECISION, shared.JSON),
 )

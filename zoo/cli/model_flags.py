@@ -1,0 +1,40 @@
+"""The flags that `predict` and `stream` share: which model, and how its results are drawn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from zoo.cli import loading
+from zoo.cli.command import Flags
+from zoo.errors import ZooError
+from zoo.inference.predictor import Predictor
+
+MODEL: Flags = {
+    "model": (str, "a name, NAME:VERSION, a version's path, a .tflite file, or a pretrained model (i3d)"),
+    "labels": (str, "your own classes in plain English, with commas between; they need no model or training"),
+}
+FONT: Flags = {"font": (str, "a font file to draw labels with (an installed one that has their letters)")}
+
+
+def open_model(flags: dict[str, Any]) -> Predictor:
+    if "model" not in flags and "labels" not in flags:
+        raise ZooError(
+            'Name a model with --model, or the classes to choose among with --labels "typing,phoning". '
+            "`zoo registry list` shows the models that you have."
+        )
+    return loading.open_model(flags.get("model"), flags.get("precision", "auto"), flags.get("labels"))
+
+
+def check_drawing(flags: dict[str, Any], sources: Sequence[str], explaining: bool = False) -> None:
+    """Before the model is loaded. Pillow is imported only by a command that draws."""
+    if "overlay" in flags:
+        from zoo.pictures.overlays import check_overlay
+
+        if len(sources) > 1:
+            raise ZooError("--overlay copies one video. Run the command once for each.")
+        check_overlay(sources[0], flags["overlay"])
+    if "font" in flags:
+        from zoo.pictures.fonts import given_font
+
+        if not ("overlay" in flags or explaining):
+            raise ZooError("--font is for pictures, and none is asked for. Add --overlay, or leave it out.")
+        given_font(flags["font"])
