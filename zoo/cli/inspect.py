@@ -49,7 +49,11 @@ def inspect(flags: dict[str, Any], path: str) -> None:
     if records.protocol == CROSS_VIEW:
         print("The protocol is cross-view: the test split shows the same recordings from other cameras.")
     elif not summary["leaks"]:
-        print("No group and no identical video lies in two splits.")
+        print(
+            f"No group and no {'copy of a' if summary['signed'] else 'identical'} video lies in two splits."
+        )
+    if not summary["signed"] and not records.features:
+        print("These records have no signatures. Convert the videos again to look for re-encoded copies.")
     if summary["sheet"]:
         print(f"Contact sheet: {summary['sheet']}")
 

@@ -12,7 +12,7 @@ from zoo import hardware, storage, video
 from zoo.converters import Clip, Listing
 from zoo.errors import ZooError
 from zoo.progress import bar, log
-from zoo.records import manifest
+from zoo.records import manifest, signature
 from zoo.records.manifest import Records
 from zoo.records.runs import StoreOptions, open_features
 from zoo.records.shards import Source, write_shard
@@ -35,6 +35,7 @@ class Conversion:
         self.out = out.resolve()
         self.fingerprint = storage.fingerprint(
             manifest.FORMAT_VERSION,
+            signature.LAYOUT.descr,
             dataclasses.asdict(options),
             seed,
             listing.classes,

@@ -11,14 +11,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from zoo.records.manifest import SPLITS, Records, StoredClip
-from zoo.records.signature import STEPS, unpack
+from zoo.records.signature import STEPS, is_signature, unpack
 
-MAX_DISTANCE = 0.05
+MAX_DISTANCE = 0.06
 # The shorter clip must last this share of the longer one.
 _SHORTEST = 0.7
 # In grey levels. Less movement than this may be a codec's noise.
 _LEAST_MOVEMENT = 0.1
-_LEAST_LIKENESS = 0.7
+# Correlations of the mean pictures, and of how much each cell moves, below which nothing more is compared.
+_SAME_PICTURE, _SAME_PLACES = 0.95, 0.7
+_SAME_COLOUR = 20  # levels: more than a wrong colour range or matrix would shift it
 # Each clip is compared with only its nearest few, by a few numbers, so that the work is not quadratic.
 _NEIGHBOURS, _DIMENSIONS = 8, 12
 # Steps at each end, which the blur distorts. A copy may also overhang by as much.
@@ -42,8 +44,8 @@ def near_duplicates(records: Records) -> list[Pair]:
     for earlier, later in itertools.combinations(map(records.clips, SPLITS), 2):
         files = {clip.source: clip for clip in earlier}
         pairs += [Pair(files[clip.source], clip, 0.0) for clip in later if clip.source in files]
-        others = [clip for clip in later if clip.signature and clip.source not in files]
-        pairs += _copies([clip for clip in earlier if clip.signature], others)
+        others = [clip for clip in later if is_signature(clip.signature) and clip.source not in files]
+        pairs += _copies([clip for clip in earlier if is_signature(clip.signature)], others)
     return sorted(pairs, key=lambda pair: pair.distance)
 
 
@@ -54,12 +56,14 @@ def _copies(earlier: list[StoredClip], later: list[StoredClip]) -> Iterator[Pair
     signatures = unpack([clip.signature or "" for clip in clips])
     movement = _movement(signatures)
     durations = np.array([clip.duration for clip in clips])
+    colours = signatures["colour"].astype(int)
     amounts = _unit(movement.std(1))
-    summaries = np.hstack([amounts, _unit(signatures["picture"] - signatures["picture"].mean(1)[:, None])])
-    seconds = np.arange(len(earlier), len(clips))
-    for second, nearest in zip(seconds, _nearest(summaries, len(earlier)), strict=True):
+    pictures = _unit(signatures["picture"] - signatures["picture"].mean(1, keepdims=True))
+    for second, nearest in enumerate(_nearest(np.hstack([amounts, pictures]), len(earlier)), len(earlier)):
         ratios = durations[nearest] / durations[second]
-        alike = amounts[nearest] @ amounts[second] >= _LEAST_LIKENESS
+        alike = amounts[nearest] @ amounts[second] >= _SAME_PLACES
+        alike &= pictures[nearest] @ pictures[second] >= _SAME_PICTURE
+        alike &= np.abs(colours[nearest] - colours[second]).max(1) <= _SAME_COLOUR
         pairs = [
             Pair(
                 clips[first], clips[second], _distance(movement[[first, second]], durations[[first, second]])

@@ -7,6 +7,8 @@ from natsort import natsorted
 
 from zoo.converters.listing import CROSS_VIEW
 from zoo.records.manifest import Records, StoredClip
+from zoo.records.near_duplicates import near_duplicates
+from zoo.records.signature import is_signature
 
 
 def summarise(records: Records) -> dict[str, Any]:
@@ -34,7 +36,8 @@ def summarise(records: Records) -> dict[str, Any]:
         "splits": records.splits,
         "classes": classes,
         "imbalance": max(sizes) / min(sizes) if sizes else None,
-        "leaks": leaks(records.index, records.protocol == CROSS_VIEW),
+        "leaks": leaks(records.index, records.protocol == CROSS_VIEW) + _copies(records),
+        "signed": any(is_signature(clip.signature) for clip in records.index),
         "absent": records.manifest["absent"],
         "unreadable": list(records.manifest["unreadable"]),
     }
@@ -57,4 +60,18 @@ def leaks(clips: list[StoredClip], cross_view: bool = False) -> list[dict[str, A
         {"cause": cause, "splits": splits, "videos": [clip.name for clip in members]}
         for members, cause in causes.items()
         if len(splits := list(dict.fromkeys(clip.split for clip in members))) > 1
+    ]
+
+
+def _copies(records: Records) -> list[dict[str, Any]]:
+    """The near-duplicates that are not among the identical videos."""
+    return [
+        {
+            "cause": "near-duplicate videos",
+            "splits": [first.split, second.split],
+            "videos": [first.name, second.name],
+            "distance": distance,
+        }
+        for first, second, distance in near_duplicates(records)
+        if first.digest != second.digest
     ]
