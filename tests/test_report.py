@@ -1,5 +1,4 @@
 import base64
-import dataclasses
 import json
 import re
 import shutil

@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.report.verdicts import Verdicts
 
-MOST_IN_MATRIX = 20
+MOST_IN_MATRIX = 24
 
 
 @dataclass(frozen=True)

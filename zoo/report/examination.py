@@ -1,7 +1,7 @@
 """What scoring a model found, as plain data from which a report is drawn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ class ClipDetails:
     taps: tuple[str, ...] = ()
     attention: np.ndarray | None = None
 
+    @property
+    def bounds(self) -> np.ndarray:
+        """Each clip's first row, and then the number of rows."""
+        return np.arange(len(self.labels) + 1)
+
 
 @dataclass(frozen=True)
 class TimedDetails:
@@ -33,6 +38,11 @@ class TimedDetails:
 
     targets: Sequence[np.ndarray]
     probabilities: Sequence[np.ndarray]
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Each video's first chunk when all are joined, and then the number of chunks."""
+        return np.cumsum([0, *map(len, self.targets)])
 
 
 @dataclass(frozen=True)
@@ -47,4 +57,4 @@ class Examination:
     clips: Sequence[StoredClip]
     metrics: dict[str, Any]
     details: ClipDetails | TimedDetails
-    near_duplicates: Sequence[tuple[StoredClip, StoredClip]] = field(default=())
+    near_duplicates: Sequence[tuple[StoredClip, StoredClip]] = ()

@@ -30,9 +30,7 @@ class Mistake:
 def worst_mistakes(examination: Examination, verdicts: Verdicts) -> list[Mistake]:
     """A mistake is a clip, or a run of chunks with one verdict. The surer and longer, the worse."""
     details, classes = examination.details, examination.card.classes
-    timed = isinstance(details, TimedDetails)
-    lengths = [len(each) for each in details.targets] if isinstance(details, TimedDetails) else None
-    bounds = np.cumsum([0, *lengths]) if lengths else np.arange(len(examination.clips) + 1)
+    timed, bounds = isinstance(details, TimedDetails), details.bounds
     changes = 1 + np.flatnonzero(np.diff(verdicts.truth) | np.diff(verdicts.said))
     edges = np.union1d(bounds, changes)
     harm = np.add.reduceat(verdicts.said_score - verdicts.truth_score, edges[:-1])
@@ -40,7 +38,7 @@ def worst_mistakes(examination: Examination, verdicts: Verdicts) -> list[Mistake
     ranked = order[verdicts.wrong[edges[order]]]
 
     def describe(first: int, stop: int) -> Mistake:
-        number = np.searchsorted(bounds, first, "right") - 1
+        number = int(np.searchsorted(bounds, first, "right")) - 1
         clip = examination.clips[number]
         span = ((first - bounds[number]) * CHUNK_SECONDS, (stop - bounds[number]) * CHUNK_SECONDS)
         return Mistake(

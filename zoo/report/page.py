@@ -19,7 +19,7 @@ from zoo.report.projection import projection
 from zoo.report.timelines import timelines
 from zoo.report.verdicts import verdicts_of
 
-MOST_PAIRS = 8
+MOST_PAIRS = 6
 _OPENING = '<!doctype html><html lang="en" data-action-zoo-report>'
 
 

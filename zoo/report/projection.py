@@ -69,7 +69,7 @@ def principal_components(features: np.ndarray) -> tuple[np.ndarray, float]:
 
 def _chunk_logits(details: TimedDetails, rows: np.ndarray) -> np.ndarray:
     """Centred log probabilities are the logits, but for a shift and a scale."""
-    bounds = np.cumsum([0, *map(len, details.probabilities)])
+    bounds = details.bounds
     videos = np.searchsorted(bounds, rows, "right") - 1
     scores = [
         details.probabilities[video][row - bounds[video]] for video, row in zip(videos, rows, strict=True)

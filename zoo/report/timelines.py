@@ -41,14 +41,13 @@ def timelines(examination: Examination, details: TimedDetails, verdicts: Verdict
     """A few stretches, from the worst to the best, of those where an action happens or is said to."""
     wrong, known = verdicts.wrong, verdicts.known
     eventful = known & ((verdicts.truth > 0) | (verdicts.said > 0))
-    stretches, offset = [], 0
-    for video, targets in enumerate(details.targets):
+    stretches = []
+    for video, (offset, targets) in enumerate(zip(details.bounds, details.targets, strict=False)):
         pieces = int(np.ceil(len(targets) * CHUNK_SECONDS / LONGEST_SECONDS))
         for first, stop in pairwise(np.linspace(0, len(targets), pieces + 1).astype(int)):
             chunks = slice(offset + first, offset + stop)
             if eventful[chunks].any():
                 stretches.append((1 - wrong[chunks].sum() / known[chunks].sum(), video, first, stop))
-        offset += len(targets)
     stretches.sort()
     return [_timeline(examination, details, *stretches[place]) for place in spread(len(stretches), MOST)]
 
@@ -73,4 +72,4 @@ def _timeline(
         for number in sorted(present[:MOST_LANES])
     ]
     name = examination.clips[video].name
-    return Timeline(name, time, right, bands_path(~targets.any(1)), lanes, len(present) - len(lanes))
+    return Timeline(name, time, right, bands_path(targets.sum(1) == 0), lanes, len(present) - len(lanes))
