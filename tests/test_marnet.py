@@ -140,6 +140,8 @@ class TestTheEdgeLoop:
         result = json.loads(capsys.readouterr().out)
         assert (result["model"], result["in_use"], result["videos"]) == ("room:2", "room:1", 6)
         assert result["top1"] == result["in_use_top1"] == 1 and zoo.registry.promoted("room") == 2
+        temperatures = {zoo.registry.find(f"room:{n}").card.temperature for n in (1, 2)}
+        assert len(temperatures) == 1 and temperatures != {1}
         kernels = [
             zoo.build("toy-frozen", weights=f"room:{n}").get_layer("classifier").kernel for n in (1, 2)
         ]

@@ -24,6 +24,8 @@ _HOMES = {
     "models.catalogue": ("architecture", "list_models"),
     "models.recipe": ("Detection", "Probe", "Recipe", "Stage", "Teaching"),
     "objectives.building": ("build",),
+    "pictures.explaining": ("Evidence", "explain"),
+    "pictures.overlays": ("overlay",),
     "records.manifest": ("Records",),
     "training.adaptation": ("adapt",),
     "training.train": ("train",),

@@ -10,7 +10,7 @@ from zoo.card import ModelCard
 from zoo.errors import ZooError
 from zoo.exporters import int8
 from zoo.features.chunks import stored_features
-from zoo.inference.engine import Arrays, batch_of_one, probabilities
+from zoo.inference.engine import Arrays, batch_of_one
 from zoo.inference.litert import LiteRunner
 from zoo.inference.predictor import Predictor
 from zoo.progress import bar, log
@@ -76,7 +76,7 @@ def _score(
     headline: dict[str, Any] = {
         name: metrics[name] for name in ("videos", "top1", "map", "mcap") if name in metrics
     }
-    return headline, probabilities(np.concatenate(logits))
+    return headline, card.probabilities(np.concatenate(logits))
 
 
 def _looks(card: ModelCard, clips: list[StoredClip]) -> Iterator[Arrays]:

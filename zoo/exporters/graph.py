@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from zoo import hardware
 from zoo.card import STATE, InputSpec
+from zoo.exporters import matrices
 from zoo.models.action_model import ActionModel, as_keras
 
 Tensors = dict[str, tf.Tensor]
@@ -96,20 +97,30 @@ class GraphRunner:
         config = tf.compat.v1.ConfigProto()
         config.gpu_options.allow_growth = True
         self._exact = []
-        if self.precision == "bfloat16":
-            rewrites = config.graph_options.rewrite_options
-            rewrites.auto_mixed_precision_onednn_bfloat16 = rewrites.ON
-            # The rewrite leaves alone a node that is fetched, so this keeps the classifier in float32.
-            self._exact = _classifier(graph)
-        with tf.Graph().as_default() as imported:
-            tf.graph_util.import_graph_def(graph.definition, name="")
-        self._session = tf.compat.v1.Session(graph=imported, config=config)
         self._inputs = {key: info.name for key, info in graph.inputs.items()}
         self._outputs = {key: info.name for key, info in graph.outputs.items() if key not in SERVED_ONLY}
+        definition = graph.definition
+        values: dict[str, np.ndarray] = {}
+        if not hardware.gpus():  # to which they would be copied on every call
+            definition, values = matrices.take_out(definition, tf.as_dtype(self.precision))
+        self._matrices = {f"{name}:0": value for name, value in values.items()}
+        if self.precision == "bfloat16":
+            # The rewrite leaves alone a node that is fetched, so this keeps the classifier in float32.
+            self._exact = _classifier(graph)
+            if values:
+                kept = [*self._inputs.values(), *self._outputs.values(), *self._exact, *values]
+                definition = matrices.in_bfloat16(definition, values, kept)
+                self._matrices = {f"{name}/fed:0": value for name, value in values.items()}
+            else:
+                rewrites = config.graph_options.rewrite_options
+                rewrites.auto_mixed_precision_onednn_bfloat16 = rewrites.ON
+        with tf.Graph().as_default() as imported:
+            tf.graph_util.import_graph_def(definition, name="")
+        self._session = tf.compat.v1.Session(graph=imported, config=config)
 
     def __call__(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         feeds = {self._inputs[name]: values for name, values in inputs.items()}
-        return self._session.run([self._outputs, self._exact], feeds)[0]
+        return self._session.run([self._outputs, self._exact], feeds | self._matrices)[0]
 
 
 def _pixel_specs(inputs: dict[str, InputSpec], any_length: bool) -> dict[str, tf.TensorSpec]:
@@ -123,16 +134,28 @@ def _trace(
     network: keras.Model, infer: Callable[[Tensors], Tensors], specs: dict[str, tf.TensorSpec]
 ) -> FrozenGraph:
     def with_constants(given: Tensors) -> Tensors:
-        constants = [(each, tf.constant(value)) for each, value in zip(network.weights, values, strict=True)]
+        constants = []
+        for place, weight in enumerate(weights):
+            if place in large:
+                tensor = tf.compat.v1.placeholder(weight.dtype, weight.shape)
+                left_out[tensor.op.name] = weight
+            else:
+                tensor = tf.constant(values[place])
+            constants.append((weight, tensor))
         with keras.StatelessScope(state_mapping=constants):
             return infer(given)
 
-    values = network.get_weights()
+    weights = network.weights
+    large = set(matrices.large([weight.shape for weight in weights]))
+    values = {place: weight.numpy() for place, weight in enumerate(weights) if place not in large}
+    left_out: dict[str, keras.Variable] = {}
     traced = tf.function(with_constants, autograph=False).get_concrete_function(specs)
     inputs = zip(sorted(specs), traced.inputs, strict=False)
     outputs = zip(sorted(traced.structured_outputs), traced.outputs, strict=True)
+    definition = traced.graph.as_graph_def()
+    matrices.put_in(definition, left_out)
     return FrozenGraph(
-        traced.graph.as_graph_def(),
+        definition,
         {name: _describe(tensor) for name, tensor in inputs},
         {name: _describe(tensor) for name, tensor in outputs},
     )

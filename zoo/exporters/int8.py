@@ -1,8 +1,8 @@
 """A float32 LiteRT model to one whose convolutions and matrix products run in int8.
 
 Such a layer scales its input to int8 as it runs and gives float32, so no range is fixed in advance, and
-pooling, roots, attention and carried state stay exact. What error remains comes mostly from the weights'
-rounding, which is therefore calibrated.
+pooling, roots, attention and carried state stay exact. The weights' rounding is calibrated, and a few small
+layers whose inputs round worst stay in float32.
 """
 
 import collections
@@ -25,6 +25,7 @@ _VERSIONS = {_OPS.CONV_2D: 5, _OPS.FULLY_CONNECTED: 12}
 _FEWEST_CHANNELS = 16  # fewer are pixels or flow, whose layers are small and sensitive
 _MOST_CALIBRATED_CHANNELS = 4096
 _SMALL_HEAD = 0.002  # of all the weights
+_FLOAT_SHARE = 0.055  # of the weights, which keeps the file under 30% of its size
 
 
 class _Layer(NamedTuple):
@@ -54,9 +55,16 @@ def quantise(content: bytes, looks: Iterable[dict[str, np.ndarray]]) -> bytes:
     """`looks` are inputs to calibrate on. Any that they leave out, such as the state, are zero."""
     model = litert_file.unpack(content)
     layers = _layers(model)
-    for layer, moments in zip(layers, _measure(content, layers, looks), strict=True):
+    kernels = [
+        model.buffers[each.kernel.buffer].data.view("<f4").reshape(each.kernel.shape) for each in layers
+    ]
+    measured = _measure(content, layers, looks)
+    spared = _noisiest(kernels, measured, _weight_count(model))
+    for number, layer in enumerate(layers):
+        if number in spared:
+            continue
         kernel = layer.kernel
-        values, scales = to_int8(model.buffers[kernel.buffer].data.view("<f4").reshape(kernel.shape), moments)
+        values, scales = to_int8(kernels[number], measured[number])
         buffer = schema.BufferT()
         buffer.data = values.ravel().view(np.uint8)
         kernel.type, kernel.buffer = schema.TensorType.INT8, len(model.buffers)
@@ -70,6 +78,18 @@ def quantise(content: bytes, looks: Iterable[dict[str, np.ndarray]]) -> bytes:
                 user.builtinOptions.asymmetricQuantizeInputs = True
     _drop_unused(model)
     return litert_file.pack(model)
+
+
+def _noisiest(kernels: list[np.ndarray], measured: list[Moments | None], total: int) -> set[int]:
+    """The layers to leave in float32: those whose input's rounding costs most for their size."""
+    room = _FLOAT_SHARE * total - (total - sum(kernel.size for kernel in kernels))
+    noise = {n: each.noise(kernels[n]) / kernels[n].size for n, each in enumerate(measured) if each}
+    spared = set()
+    for number in sorted(noise, key=noise.__getitem__, reverse=True):
+        if kernels[number].size <= room:
+            spared.add(number)
+            room -= kernels[number].size
+    return spared
 
 
 def _layers(model: schema.ModelT) -> list[_Layer]:

@@ -4,13 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from zoo.card import softmax
-
 Arrays = dict[str, np.ndarray]
 # From a batch of the card's inputs to `logits`. A timed model also gives `state`, and takes it to go on.
 Engine = Callable[[Arrays], Arrays]
-# Without a card's temperature.
-probabilities = softmax
 
 
 def batch_of_one(inputs: Arrays) -> Arrays:

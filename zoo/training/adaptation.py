@@ -10,7 +10,6 @@ import numpy as np
 from zoo import registry, storage
 from zoo.errors import ZooError
 from zoo.exporters.version import register
-from zoo.inference.engine import probabilities
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Recipe, Stage
 from zoo.objectives.building import build
@@ -155,7 +154,9 @@ def _not_in(clips: Sequence[StoredClip], held_out: Sequence[StoredClip]) -> list
 
 def _guesses(model: ActionModel, clips: list[StoredClip]) -> dict[StoredClip, np.ndarray]:
     """For each clip, what all the views of its recording say together."""
-    said = dict(zip(clips, probabilities(evaluation.clip_outputs(model, clips)["logits"]), strict=True))
+    said = dict(
+        zip(clips, model.card.probabilities(evaluation.clip_outputs(model, clips)["logits"]), strict=True)
+    )
     guesses: dict[StoredClip, np.ndarray] = {}
     for views in by_recording(clips):
         sharp = np.mean([said[clip] for clip in views], 0) ** _SHARPNESS
