@@ -1,9 +1,11 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax
 
 import zoo
-from tests import toys  # noqa: F401 (it adds the toy models)
+from tests import toys
 from tests.clips import write_video
 from tests.footage import rising_disc
 from zoo.models import defaults
@@ -68,9 +70,9 @@ def test_a_probe_shrinks_towards_its_start():
     np.testing.assert_allclose(problem.solve(1e4, 100)[0], start[0], atol=1e-3)
     kernel, bias = problem.solve(0.01, 500)
     errors = np.exp(log_softmax(features @ kernel + bias, 1)) - np.eye(3)[labels]
-    gradient = (features - features.mean(0)).T @ errors / 30 + 0.01 * 10 * features.var(0)[:, None] * (
-        kernel - start[0]
-    )
+    gradient = (features - features.mean(0)).T @ errors / 30 + 0.01 * 5 * (
+        features.var(0) + np.maximum(features.var(0), np.median(features.var(0)))
+    )[:, None] * (kernel - start[0])
     np.testing.assert_allclose(gradient, 0, atol=2e-3)
 
 
@@ -84,3 +86,29 @@ def test_a_misleading_start_is_not_trusted(shift, trusted):
     folds = [np.arange(60) // 12 == fold for fold in range(5)]
     chosen, _ = probe._choose(zoo.Probe("a", "b", from_start=True), features, labels, first, folds)
     assert chosen["trust"] == trusted
+
+
+def test_a_later_candidate_that_fails_does_not_lose_the_first(colour_records, monkeypatch, news):
+    monkeypatch.setattr(
+        defaults, "CLIPS", (Candidate("toy-frozen", {}), defaults.CLIPS[2]._replace(model="absent", below=2))
+    )
+    assert zoo.train(colour_records, name="colours").metrics["top1"] == 1
+    assert "Going on without trying absent" in news.text
+
+
+def test_a_report_that_cannot_be_written_does_not_fail_the_training(colour_records, zoo_home, news):
+    (zoo_home / "reports").touch()
+    assert "report" not in zoo.train(colour_records, "toy-frozen", "m").metrics
+    assert "There is no report" in news.text
+
+
+def test_a_start_is_not_validated_on_clips_that_it_learnt(colour_records):
+    @zoo.architecture("toy-started")
+    def started(classes):
+        recipe = zoo.Recipe((zoo.Probe("features", "classifier", from_start=True),))
+        return dataclasses.replace(toys.toy_frozen(classes), recipe=recipe)
+
+    first = zoo.train(colour_records, "toy-started", "m").version
+    again = zoo.train(colour_records, name="m", weights="m").version
+    assert [bool(v.metrics["training"]["stages"][0]["best"]) for v in (first, again)] == [True, False]
+    assert first.card.temperature != again.card.temperature == 1

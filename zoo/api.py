@@ -130,7 +130,7 @@ def evaluate(
     if report is not None:
         title = f"{version or model.card.architecture} on {storage.local_path(data).name}"
         training = version.metrics.get("training") if version else None
-        metrics["report"] = str(reporting.write_report(report, title, examination, records, training))
+        metrics |= reporting.report_or_warn(report, title, examination, records, training)
     return metrics
 
 

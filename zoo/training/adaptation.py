@@ -94,8 +94,8 @@ def adapt(
     if promoted:
         registry.promote(str(version))
     path = report or reporting.default_path(str(version))
-    written = reporting.write_report(path, str(version), examination, checked, training)
-    return Trained(version, network, {**metrics, "promoted": promoted, "report": str(written)})
+    written = reporting.report_or_warn(path, str(version), examination, checked, training)
+    return Trained(version, network, {**metrics, "promoted": promoted, **written})
 
 
 def _recipe(model: ActionModel) -> Recipe:

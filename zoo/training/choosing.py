@@ -8,7 +8,6 @@ from zoo.models import defaults
 from zoo.models.defaults import Candidate
 from zoo.progress import log
 from zoo.training.runner import Run
-from zoo.training.scores import merit
 
 
 def candidates(
@@ -34,11 +33,12 @@ def worth_trying(candidate: Candidate, runs: Sequence[Run]) -> bool:
 
 
 def choose(runs: Sequence[Run], tried: Sequence[Candidate]) -> tuple[Run, list[dict[str, Any]]]:
-    """The best on held-out clips, of which the first wins a tie, and an account of the choice."""
+    """The best on held-out clips, of which the first wins a near tie, and an account of the choice."""
     if len(runs) == 1:
         return runs[0], []
-    by_loss = getattr(runs[0].stages[-1], "by_loss", False)
-    best = max(runs, key=lambda run: merit(run.validation_scores(), by_loss)[0])
+    best = runs[0]
+    for run in runs[1:]:
+        best = run if _beats(run, best) else best
     shown = {key for candidate in tried for key in candidate.options}
     account = []
     for run, candidate in zip(runs, tried, strict=True):
@@ -48,3 +48,11 @@ def choose(runs: Sequence[Run], tried: Sequence[Candidate]) -> tuple[Run, list[d
         account.append({"model": name, "top1": run.validation_scores()["top1"], "chosen": run is best})
         log.info(f"{name}: top-1 {account[-1]['top1']:.1%} on held-out clips{' (chosen)' * (run is best)}")
     return best, account
+
+
+def _beats(run: Run, other: Run) -> bool:
+    """By accuracy it takes two more right answers, since one may be luck."""
+    ours, theirs = run.validation_scores(), other.validation_scores()
+    if getattr(run.stages[-1], "by_loss", False):
+        return ours["loss"] < theirs["loss"]
+    return (ours["top1"] - theirs["top1"]) * ours.get("videos", len(run.validation)) > 1.5

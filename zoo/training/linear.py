@@ -28,7 +28,7 @@ class LinearProblem:
         variance = np.square(centred).mean(0)
         # The floor keeps a channel that is nearly constant from being blown up into noise.
         # A start reads features of another kind, whose size says nothing about the others'.
-        floor = variance if start else variance.mean()
+        floor = np.maximum(variance, np.median(variance)) if start else variance.mean()
         self._scale = 1 / np.sqrt((variance + floor + 1e-12) * len(variance))
         self._inputs = centred * self._scale
         self._basis = None

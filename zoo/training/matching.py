@@ -4,7 +4,7 @@ import dataclasses
 import statistics
 
 from zoo import storage
-from zoo.card import BACKGROUND, BOXES, ModelCard
+from zoo.card import BACKGROUND, BOXES, UNSURE_BELOW, ModelCard
 from zoo.errors import ZooError
 from zoo.models import defaults
 from zoo.models.action_model import ActionModel, unnamed_classes
@@ -72,6 +72,8 @@ def match_records(model: ActionModel, records: Records) -> None:
             name: dataclasses.replace(spec, **stored, flow=spec.flow and records.flow)
             for name, spec in card.inputs.items()
         },
+        temperature=1.0,  # more training would outdate both
+        unsure_below=UNSURE_BELOW,
         window=card.window if records.timed else round(statistics.median(c.duration for c in clips), 3),
     )
 

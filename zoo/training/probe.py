@@ -29,11 +29,14 @@ def run_probe(probe: Probe, job: Job) -> Outcome:
     features = pooled_features(job, probe, clips)
     labels, classes = np.array(job.labels(clips)), len(job.model.card.classes)
     classifier, folds = job.model.get_layer(probe.classifier), _held_out_folds(job)
+    if probe.from_start and job.model.learnt_from:  # the start has seen those, so they cannot be held out
+        new = np.array([clip.source not in job.model.learnt_from for clip in clips])
+        folds = [held & new for held in folds if (held & new).any()]
     first, outcome = tuple(classifier.get_weights()), Outcome(probe.name, 0, job.repeat, [])
     if folds and not job.repeat:
         outcome.chosen, logits = _choose(probe, features, labels, first, folds)
         truth = np.concatenate([labels[held] for held in folds]).tolist()
-        outcome.best = held_out_scores(logits, truth)
+        outcome.best = {**held_out_scores(logits, truth), "videos": len(truth)}
         if len(folds) > 1 and job.model.classifiers() == [classifier]:
             outcome.held_out = {"logits": logits.tolist(), "labels": truth}
     elif not job.repeat:

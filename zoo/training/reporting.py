@@ -8,6 +8,7 @@ from typing import Any
 
 from zoo import registry, storage
 from zoo.errors import ZooError
+from zoo.progress import log
 from zoo.records.manifest import Records
 from zoo.report import page
 from zoo.report.examination import Examination
@@ -50,3 +51,12 @@ def write_report(
     with storage.whole(target) as draft:
         draft.write_text(html, encoding="utf-8", errors="replace")  # file names need not be valid Unicode
     return target
+
+
+def report_or_warn(*arguments: Any) -> dict[str, str]:
+    """`write_report`'s path as a metric. The work is done by now, so a full disk must not fail it."""
+    try:
+        return {"report": str(write_report(*arguments))}
+    except ZooError as error:
+        log.warning(f"There is no report, but all else is done. {error}")
+        return {}

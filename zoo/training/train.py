@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from zoo import storage
-from zoo.errors import some
+from zoo.errors import ZooError, some
 from zoo.exporters.version import check_name, register, say_if_not_in_use
 from zoo.models import catalogue
 from zoo.models.defaults import Candidate
@@ -71,8 +71,7 @@ def train(
     given = options | ({"teacher": teacher} if teacher else {})
     waiting = choosing.candidates(model, source.timed, weights, given, plain)
 
-    def prepare(candidate: Candidate) -> Run | None:
-        """None for a later candidate that the data cannot feed."""
+    def prepare(candidate: Candidate) -> Run:
         chosen = options | candidate.options
         if source.features and "features" in catalogue.default_options(candidate.model):
             chosen = {"features": source.features, **chosen}
@@ -84,9 +83,6 @@ def train(
         stored = source
         if isinstance(stored, Conversion) and "flow" not in storing:
             stored = stored.with_flow(network.card.flow)
-        if runs and network.card.flow and not stored.flow:
-            log.info("Optical flow might tell these classes apart. To try it, convert with --flow dis.")
-            return None
         check_data(network.card, stored)
         stages, features = plan_stages(network.blueprint.recipe, finetune, settings), None
         if not any(getattr(stage, "objective", None) == "views" for stage in stages):
@@ -105,16 +101,23 @@ def train(
 
     runs: list[Run] = []
     tried: list[Candidate] = []
-    # Every checkpoint stays until one model is registered, so that a cut run repeats none of them.
+    # Every checkpoint stays until one model is registered, so that a cut run resumes each.
     with contextlib.ExitStack() as checkpoints:
         for candidate in waiting:
-            if choosing.worth_trying(candidate, runs) and (run := prepare(candidate)):
+            if not choosing.worth_trying(candidate, runs):
+                continue
+            try:
+                run = prepare(candidate)
                 if not runs:
                     _warn_of_untaught(run)
-                    waiting += [
-                        Candidate(candidate.model, each) for each in run.model.blueprint.recipe.alternatives
-                    ]
+                    alternatives = run.model.blueprint.recipe.alternatives
+                    waiting += [Candidate(candidate.model, changes) for changes in alternatives]
                 checkpoints.enter_context(run.finished())
+            except ZooError as error:
+                if not runs:
+                    raise
+                log.warning(f"Going on without trying {candidate.model} with {candidate.options}. {error}")
+            else:
                 runs.append(run)
                 tried.append(candidate)
         best, choice = choosing.choose(runs, tried)
@@ -139,8 +142,12 @@ def _register(run: Run, name: str, training: dict[str, Any], report: storage.Pat
     version = register(network, name, {**metrics, "training": training})
     log.info(f"Registered {version}. TensorBoard logs are in {run.logs}.")
     say_if_not_in_use(version)
+    if metrics["split"] == "validation":
+        log.warning(
+            "There is no test split. These scores are from videos that chose settings, so they run high."
+        )
     path = report or reporting.default_path(str(version))
-    metrics["report"] = str(reporting.write_report(path, str(version), examination, records, training))
+    metrics |= reporting.report_or_warn(path, str(version), examination, records, training)
     return Trained(version, network, metrics)
 
 
