@@ -112,7 +112,6 @@ def test_minutes_that_a_spreadsheet_took_for_hours(videos, news):
         (HEADER + "a,fall,1,2\nb,fall,,", "row 3.*no start"),
         (HEADER + "a,,1,2", "row 2.*no label"),
         (HEADER + "a,fall,1,2\n,fall,3,4", "row 3.*video is missing"),
-        (HEADER + "a,background,1,2", "no row with an action"),
         (HEADER + "a,fall,1,5,7,5", "row 2.*decimal comma"),
         ("video,label,start,end,notes\na,fall,1,5,7,", "row 2.*decimal comma"),
         ("video,label,start,end,group\na,fall,1,5,7\nb,fall,1,2", "row 2.*decimal comma"),

@@ -111,4 +111,7 @@ def test_a_start_is_not_validated_on_clips_that_it_learnt(colour_records):
     first = zoo.train(colour_records, "toy-started", "m").version
     again = zoo.train(colour_records, name="m", weights="m").version
     assert [bool(v.metrics["training"]["stages"][0]["best"]) for v in (first, again)] == [True, False]
-    assert first.card.temperature != again.card.temperature == 1
+    model = zoo.build("toy-started", weights="m")
+    assert model.card.temperature == again.card.temperature != 1
+    zoo.dataset(colour_records, "train", model)
+    assert model.card.temperature == 1

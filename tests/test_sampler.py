@@ -8,7 +8,7 @@ import pytest
 
 from tests.clips import moving_square
 from zoo.card import InputSpec
-from zoo.video.flow import FlowEstimator
+from zoo.video.flow import FlowEstimator, as_stored
 from zoo.video.sampler import Sampler, stack
 
 INPUTS = {"rgb": InputSpec(1, (24, 24)), "flow": InputSpec(1, (24, 24), flow="dis", stack=5)}
@@ -23,6 +23,8 @@ def test_moments_equal_those_cut_from_the_whole_video(gaps):
     greys = [estimator.grey(frame) for frame in frames]
     fields = [estimator(None, greys[0], 0)]
     fields += [estimator(greys[i - 1], greys[i], seconds[i] - seconds[i - 1]) for i in range(1, 30)]
+
+    fields = [as_stored(field) for field in fields]
 
     def square(pictures, time):
         picture = pictures[max(np.sum(seconds <= time + 1e-7) - 1, 0)]

@@ -12,7 +12,7 @@ from tests.toys import write_colours
 from zoo.cli.main import run
 from zoo.exporters import saved_model
 from zoo.layers import PoolToGrid
-from zoo.training import checkpoint, descent
+from zoo.training import checkpoint, clip_course
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"epochs": 4, "batch_size": 6, "learning_rate": 0.03, "views": 2}
@@ -223,7 +223,7 @@ def test_the_papers_recipe_runs(dataset, colour_records, i3d_weights, monkeypatc
 def test_progressive_teaching_never_keeps_an_untrained_classifier(colour_records, teacher, monkeypatch):
     falling = iter(range(99, 0, -1))
     monkeypatch.setattr(
-        descent, "held_out_scores", lambda *_: {"mean_class_accuracy": next(falling), "loss": 1}
+        clip_course, "held_out_scores", lambda *_: {"mean_class_accuracy": next(falling), "loss": 1}
     )
     trained = zoo.train(colour_records, "toy-tapped", teacher=teacher, progressive=True, grid=None, **QUICK)
     training = trained.version.metrics["training"]

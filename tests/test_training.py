@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import zoo
 from tests.clips import write_video
 from tests.toys import coloured, write_colours
-from zoo.training import checkpoint, descent
+from zoo.training import checkpoint, clip_course, descent
 from zoo.training.folds import fold_numbers
 from zoo.training.linear import LinearProblem
 from zoo.training.optimizers import build_optimizer
@@ -107,7 +107,7 @@ def test_early_stopping_keeps_the_best_epoch(colour_records, monkeypatch):
     accuracies, weights = iter([0.2, 0.9, 0.5, 0.5, 1.0]), []
     validate = descent.Descent._validate
     monkeypatch.setattr(
-        descent, "held_out_scores", lambda *_: {"mean_class_accuracy": next(accuracies), "loss": 1}
+        clip_course, "held_out_scores", lambda *_: {"mean_class_accuracy": next(accuracies), "loss": 1}
     )
     monkeypatch.setattr(
         descent.Descent,
@@ -164,7 +164,9 @@ def test_a_rare_class_weighs_as_much_as_a_common_one(tmp_path):
     write_video(tmp_path / "in/val/rare/0.mp4", [np.full((16, 16, 3), 90, np.uint8)])
     for model, options in [("toy", {"epochs": 10, "learning_rate": 0.03, "patience": 0}), ("toy-frozen", {})]:
         zoo.train(tmp_path / "in", model, "m", **options)
-        assert zoo.load("m").predict(tmp_path / "in/val/rare/0.mp4")[0].score < 0.65
+        predictor = zoo.load("m")
+        predictor.card = dataclasses.replace(predictor.card, temperature=1)
+        assert predictor.predict(tmp_path / "in/val/rare/0.mp4")[0].score < 0.65
 
 
 @pytest.mark.parametrize(("classes", "per_class", "width"), [(2, 3, 64), (10, 30, 16), (400, 3, 128)])
