@@ -5,10 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from zoo import hardware
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 def pytest_collection_modifyitems(items):
+    if not hardware.cpu_has_bfloat16():
+        for item in items:
+            if "bfloat16" in item.name:
+                item.add_marker(pytest.mark.skip(reason="this CPU has no bfloat16"))
     if not (SHARED / "data").is_dir():
         for item in items:
             if item.get_closest_marker("real"):
