@@ -12,8 +12,7 @@ from scipy.special import softmax
 
 import zoo
 from zoo.features.chunks import chunk_features
-from zoo.records.conversion import Conversion
-from zoo.records.sources import records_or_conversion
+from zoo.records.sources import as_records, records_or_conversion
 from zoo.training.linear import LinearProblem
 from zoo.training.matching import match_records
 from zoo.training.probe import PENALTIES
@@ -42,14 +41,15 @@ def single_chunks(records: zoo.Records) -> dict[float, dict[str, float]]:
         split: [np.hstack(list(features.read(v.clip, v.first, v.stop).values())) for v in videos[split]]
         for split in videos
     }
-    labels = np.concatenate([video.targets(model.card).argmax(1) for video in videos["train"]])
+    truth = {split: [video.targets(model.card) for video in videos[split]] for split in videos}
+    labels = np.concatenate(truth["train"]).argmax(1)
     problem = LinearProblem(np.concatenate(inputs["train"]), labels.tolist(), len(records.classes))
     results = {}
     for penalty in PENALTIES:
         kernel, bias = problem.solve(penalty, 200)
         scores = {split: [softmax(x @ kernel + bias, 1) for x in inputs[split]] for split in videos}
         results[penalty] = {
-            split: chunk_scores(model.card, videos[split], scores[split])["map"]
+            split: chunk_scores(model.card, truth[split], scores[split])["map"]
             for split in ("validation", "test")
         }
     return results
@@ -65,7 +65,7 @@ def main() -> None:
     flags = parser.parse_args()
     logging.getLogger("zoo").setLevel(logging.WARNING)
     source = records_or_conversion(flags.videos, annotations=flags.annotations)
-    records = source.run() if isinstance(source, Conversion) else source
+    records = as_records(source)
     for row in flags.rows:
         if row not in ROWS:
             for penalty, scores in single_chunks(records).items():

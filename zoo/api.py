@@ -16,7 +16,7 @@ from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
 from zoo.records.recorder import CLIP_SECONDS, Sources, is_live, record_beside
-from zoo.records.sources import plan_conversion, records_or_conversion
+from zoo.records.sources import as_records, plan_conversion, records_or_conversion
 from zoo.records.unlabelled import unlabelled_clips
 from zoo.training import evaluation, reporting
 from zoo.training.fitting import for_fit
@@ -115,7 +115,7 @@ def evaluate(
     source = records_or_conversion(data, model.card, **options)
     require_labels(source, data)
     check_data(model.card, source, same_flow=True)
-    records = source.run() if isinstance(source, Conversion) else source
+    records = as_records(source)
     clips = records.require(split or evaluation.held_out_split(records))
     if not split and isinstance(source, Conversion) and not any(clip.split for clip in source.listing.clips):
         if learnt_from is not None:

@@ -19,7 +19,7 @@ from zoo.install import explaining_absent_packages
 from zoo.models.action_model import ActionModel
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
-from zoo.records.sources import records_or_conversion
+from zoo.records.sources import as_records, records_or_conversion
 from zoo.training.matching import check_data
 
 FORMATS = ("savedmodel", "litert")
@@ -140,9 +140,7 @@ def _write_file(
     content = litert.convert(graph, card)
     if planned is not None:
         int8.check(content, card.architecture)
-        content, report = quantise(
-            content, card, planned.run() if isinstance(planned, Conversion) else planned
-        )
+        content, report = quantise(content, card, as_records(planned))
     with storage.whole(target) as draft:
         draft.write_bytes(litert_file.with_card(content, card))
     return report

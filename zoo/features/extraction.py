@@ -103,6 +103,11 @@ def read_taps(
         yield {tap: each.read(clips[first : first + size]) for tap, each in features.items()}
 
 
+def mean_of_steps(values: np.ndarray) -> np.ndarray:
+    """Average the axes between clips and channels."""
+    return values.reshape(len(values), -1, values.shape[-1]).mean(1)
+
+
 def _item(clip: StoredClip, view: View) -> str:
     return storage.fingerprint(clip.digest, view.times.tolist(), view.box, view.flip, view.colour)
 

@@ -14,3 +14,9 @@ def by_recording(clips: Sequence[StoredClip]) -> list[list[StoredClip]]:
         # Two folders of records may use the same names.
         recordings[(Path(clip.shard).parent, clip.recording) if clip.recording else number].append(clip)
     return list(recordings.values())
+
+
+def recordings_apart(clips: Sequence[StoredClip], held_out: Sequence[StoredClip]) -> list[list[StoredClip]]:
+    """The recordings of which no view is the same file as a held-out clip."""
+    sources = {clip.source for clip in held_out}
+    return [views for views in by_recording(clips) if not any(clip.source in sources for clip in views)]

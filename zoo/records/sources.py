@@ -84,6 +84,10 @@ def records_or_conversion(
     return Records(data)
 
 
+def as_records(source: Records | Conversion) -> Records:
+    return source.run() if isinstance(source, Conversion) else source
+
+
 def stored_as(card: ModelCard) -> dict[str, Any]:
     """The store options of a model's training data."""
     spec = card.spec

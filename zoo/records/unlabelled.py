@@ -9,7 +9,7 @@ from zoo.errors import ZooError
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip, is_records
-from zoo.records.recordings import by_recording
+from zoo.records.recordings import recordings_apart
 from zoo.records.runs import StoreOptions
 from zoo.records.sources import in_cache
 from zoo.video.person import describe
@@ -38,11 +38,9 @@ def unlabelled_clips(data: storage.PathLike, beside: Records) -> list[StoredClip
     by_view = {clip.view for clip in beside.clips("test")} if beside.protocol == "cross-view" else set()
     outside = [clip for clip in beside.index if clip.split != "train" and clip.view not in by_view]
     held_out = {group for clip in outside for group in (clip.group, group_in_name(clip.name)) if group}
-    held_sources = {clip.source for clip in outside}
     clips = [
         clip
-        for views in by_recording(records.index)
-        if not any(view.source in held_sources for view in views)
+        for views in recordings_apart(records.index, outside)
         for clip in views
         if clip.source not in known and clip.group not in held_out and clip.view not in by_view
     ]

@@ -13,6 +13,7 @@ from zoo.converters import Span
 from zoo.errors import ZooError
 from zoo.records import pipeline
 from zoo.records.manifest import Records
+from zoo.report.plots import spread
 from zoo.video.views import centre_view
 
 CLIPS_IN_A_ROW = 3
@@ -54,4 +55,4 @@ def write_contact_sheet(records: Records, path: Path) -> Path:
 
 
 def _spread(items: list, most: int) -> list:
-    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
+    return [items[place] for place in spread(len(items), most)]

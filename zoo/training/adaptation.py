@@ -14,10 +14,9 @@ from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Recipe, Stage
 from zoo.objectives.building import build
 from zoo.progress import log
-from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records, StoredClip
-from zoo.records.recordings import by_recording
-from zoo.records.sources import person_options, records_or_conversion, stored_as
+from zoo.records.recordings import by_recording, recordings_apart
+from zoo.records.sources import as_records, person_options, records_or_conversion, stored_as
 from zoo.records.unlabelled import unlabelled_records
 from zoo.training import evaluation, reporting
 from zoo.training.job import Trained
@@ -93,8 +92,7 @@ def adapt(
     promoted &= not metrics.get("collapsed")
     if promoted:
         registry.promote(str(version))
-    path = report or reporting.default_path(str(version))
-    written = reporting.report_or_warn(path, str(version), examination, checked, training)
+    written = reporting.report_or_warn(report, str(version), examination, checked, training)
     return Trained(version, network, {**metrics, "promoted": promoted, **written})
 
 
@@ -116,7 +114,7 @@ def _validation_clips(
         check_data(version.card, source, same_flow=True)
     if not source.labelled:
         raise ZooError(f"The validation data {storage.local_path(data)} has no labels. Give labelled videos.")
-    records = source.run() if isinstance(source, Conversion) else source
+    records = as_records(source)
     fitted = {each for version in versions for each in (version.learnt_from or set()) - _tuned_on(version)}
     own = not _tuned_on(versions[0]).isdisjoint(clip.source for clip in records.clips("validation"))
     clips = [
@@ -138,8 +136,7 @@ def _tuned_on(version: registry.Version) -> frozenset[str]:
 
 def _not_in(clips: Sequence[StoredClip], held_out: Sequence[StoredClip]) -> list[StoredClip]:
     """Without the recordings of which any view is in the validation data."""
-    sources = {clip.source for clip in held_out}
-    apart = [views for views in by_recording(clips) if not any(clip.source in sources for clip in views)]
+    apart = recordings_apart(clips, held_out)
     kept = [clip for views in apart for clip in views]
     if len(apart) < 2:
         raise ZooError(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from zoo.features.extraction import TapValues, read_taps
+from zoo.features.extraction import TapValues, mean_of_steps, read_taps
 from zoo.models.action_model import as_keras, in_order
 from zoo.models.recipe import Probe, Stage
 from zoo.objectives.labels import label_terms
@@ -52,7 +52,7 @@ class ClipCourse(Course):
                 pipeline.centre_looks(clips, self._feed.spec), self._feed.inputs, piece
             )
         logits = np.concatenate([self._infer(arrange(batch)) for batch in batches])
-        logits = logits.reshape(len(clips), -1, logits.shape[-1]).mean(1)  # they may be each frame's
+        logits = mean_of_steps(logits)  # they may be each frame's
         return held_out_scores(logits, self._job.labels(clips))
 
     def piece(self, batch_size: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.errors import some
 from zoo.exporters.graph import GraphRunner, batch_size, freeze_model
-from zoo.features.extraction import CentreFeatures, FeaturesOf, read_taps
+from zoo.features.extraction import CentreFeatures, FeaturesOf, mean_of_steps, read_taps
 from zoo.inference.engine import Arrays
 from zoo.inference.predictor import Predictor
 from zoo.models.action_model import ActionModel, in_order
@@ -101,10 +101,7 @@ def clip_outputs(
 
 
 def _pooled(taps: Arrays) -> Arrays:
-    return {
-        _TAP + tap: values.reshape(len(values), -1, values.shape[-1]).mean(1).astype(np.float16)
-        for tap, values in taps.items()
-    }
+    return {_TAP + tap: mean_of_steps(values).astype(np.float16) for tap, values in taps.items()}
 
 
 def _score(

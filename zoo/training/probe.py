@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.features.extraction import read_taps
+from zoo.features.extraction import mean_of_steps, read_taps
 from zoo.models.recipe import Probe
 from zoo.progress import bar, log
 from zoo.records.manifest import StoredClip
@@ -71,7 +71,7 @@ def pooled_features(job: Job, probe: Probe, clips: Sequence[StoredClip]) -> np.n
     cached = job.features(probe.tap)
     cached.compute(clips)
     batches = (batch[probe.tap] for batch in read_taps({probe.tap: cached}, clips))
-    return np.concatenate([batch.reshape(len(batch), -1, batch.shape[-1]).mean(1) for batch in batches])
+    return np.concatenate([mean_of_steps(batch) for batch in batches])
 
 
 def _choose(

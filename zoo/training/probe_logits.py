@@ -21,7 +21,6 @@ class ProbeLogits:
 
     def __init__(self, probe: Probe, job: Job, penalty: float | None) -> None:
         self._features = job.features(probe.tap)
-        self._features.compute(job.train)
         self._whole = job.model.get_layer(probe.classifier).get_weights()
         self.shape = (*self._features.shape[:-1], len(job.model.card.classes))
         self._classifiers: dict[StoredClip, tuple[np.ndarray, np.ndarray]] = {}

@@ -53,10 +53,19 @@ def write_report(
     return target
 
 
-def report_or_warn(*arguments: Any) -> dict[str, str]:
+def report_or_warn(
+    path: storage.PathLike | None,
+    title: str,
+    examination: Examination,
+    records: Records,
+    training: dict[str, Any] | None,
+) -> dict[str, str]:
     """`write_report`'s path as a metric. The work is done by now, so a full disk must not fail it."""
     try:
-        return {"report": str(write_report(*arguments))}
+        written = write_report(
+            default_path(title) if path is None else path, title, examination, records, training
+        )
+        return {"report": str(written)}
     except ZooError as error:
         log.warning(f"There is no report, but all else is done. {error}")
         return {}

@@ -33,6 +33,7 @@ class TimedCourse(Course):
         self._windows = Windows(job.model, features, train)
         self._windows.standardise()
         self._score = probabilities_from_features(job.model, features)
+        self._truth = [stretch.targets(job.model.card) for stretch in self._held]
         self.count, self.validates = self._windows.count, bool(self._held)
 
     def dataset(self, plan: Callable[[], Iterable[Draw]]) -> tf.data.Dataset:
@@ -42,5 +43,5 @@ class TimedCourse(Course):
         return self._model.terms(outputs, targets, weights)
 
     def validate(self, piece: int) -> dict[str, float]:
-        scores = chunk_scores(self._model.card, self._held, [self._score(stretch) for stretch in self._held])
+        scores = chunk_scores(self._model.card, self._truth, [self._score(stretch) for stretch in self._held])
         return {"map": scores["map"] or 0.0, "loss": scores["loss"]}

@@ -37,8 +37,9 @@ def examine_timed(
         score = _from_features(card, model.engine, stored_features(card.features))
     scores = [score(video) for video in bar(videos, "Evaluating", unit="video")]
     found = event_scores(with_spans(videos, scores), card.classes, card.events)
-    details = TimedDetails([video.targets(card) for video in videos], scores)
-    metrics = {"videos": len(videos), **chunk_scores(card, videos, scores), **found}
+    truth = [video.targets(card) for video in videos]
+    details = TimedDetails(truth, scores)
+    metrics = {"videos": len(videos), **chunk_scores(card, truth, scores), **found}
     return metrics | map_intervals(clips, details, metrics), details
 
 
@@ -47,10 +48,10 @@ def with_spans(stretches: Sequence[Stretch], scores: Iterable[np.ndarray]) -> li
 
 
 def chunk_scores(
-    card: ModelCard, stretches: Sequence[Stretch], scores: Sequence[np.ndarray]
+    card: ModelCard, truth: Sequence[np.ndarray], scores: Sequence[np.ndarray]
 ) -> dict[str, Any]:
     """The means leave out the background and classes that never occur. With none left, they are None."""
-    targets = np.concatenate([stretch.targets(card) for stretch in stretches])
+    targets = np.concatenate(truth)
     known = targets.any(1)
     targets, given = targets[known], np.concatenate(scores)[known]
     plain, calibrated = (each[1:] for each in average_precisions(targets, given))

@@ -15,7 +15,7 @@ from zoo.objectives.building import build
 from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
 from zoo.records.conversion import Conversion
-from zoo.records.sources import SOURCE_OPTIONS, records_or_conversion
+from zoo.records.sources import SOURCE_OPTIONS, as_records, records_or_conversion
 from zoo.records.unlabelled import unlabelled_clips
 from zoo.training import choosing, evaluation, reporting
 from zoo.training.job import Trained
@@ -89,10 +89,7 @@ def train(
             require_teacher(network, unlabelled)
         if isinstance(network, TaughtModel):
             stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
-        if runs and runs[0].records.flow == stored.flow:
-            records = runs[0].records
-        else:
-            records = stored.run() if isinstance(stored, Conversion) else stored
+        records = runs[0].records if runs and runs[0].records.flow == stored.flow else as_records(stored)
         match_records(network, records)
         extra = unlabelled_clips(unlabelled, records) if unlabelled else []
         return Run(
@@ -146,8 +143,7 @@ def _register(run: Run, name: str, training: dict[str, Any], report: storage.Pat
         log.warning(
             "There is no test split. These scores are from videos that chose settings, so they run high."
         )
-    path = report or reporting.default_path(str(version))
-    metrics |= reporting.report_or_warn(path, str(version), examination, records, training)
+    metrics |= reporting.report_or_warn(report, str(version), examination, records, training)
     return Trained(version, network, metrics)
 
 
