@@ -128,7 +128,7 @@ def evaluate(
     if learnt_from is not None:
         metrics["held_out"] = not seen
     if report is not None:
-        title = f"{version or model.card.architecture} on {storage.local_path(data).name}"
+        title = f"{version or model.card.architecture} on {storage.locate(data).name}"
         training = version.metrics.get("training") if version else None
         metrics |= reporting.report_or_warn(report, title, examination, records, training)
     return metrics

@@ -165,3 +165,8 @@ def _changing(name: str) -> Iterator[dict[str, Any]]:
         state = _read_state(name)
         yield state
         storage.write_json(path, state)
+
+
+def holds(path: Path) -> bool:
+    place = root()
+    return isinstance(place, Path) and path.resolve().is_relative_to(place.resolve())

@@ -1,4 +1,4 @@
-"""Writing to disk so that everything appears whole or not at all."""
+"""Writing to a disk or a store so that everything appears whole or not at all."""
 
 import contextlib
 import hashlib
@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,14 +15,23 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from zoo.errors import ZooError, redact
+from zoo.remote import Url
 
 PathLike = str | os.PathLike[str]
+Place = Path | Url
 DRAFT = ".draft-"
+_DEFAULT_HOME = "~/.zoo"
+
+
+def named_home() -> Place:
+    """`$ZOO_HOME`, or `~/.zoo`."""
+    return locate(os.environ.get("ZOO_HOME") or _DEFAULT_HOME)
 
 
 def home() -> Path:
-    """The folder for the registry, caches and runs: `$ZOO_HOME`, or `~/.zoo`."""
-    return local_path(os.environ.get("ZOO_HOME") or "~/.zoo")
+    """The folder for caches, logs and reports, which stay on this machine when `$ZOO_HOME` is a URL."""
+    place = named_home()
+    return place if isinstance(place, Path) else local_path(_DEFAULT_HOME)
 
 
 def cache(kind: str) -> Path:
@@ -29,17 +39,23 @@ def cache(kind: str) -> Path:
     return home() / "cache" / kind
 
 
+def locate(place: PathLike) -> Place:
+    """An absolute path, or a URL on a store."""
+    return Url.parse(os.fspath(place)) or local_path(place)
+
+
 def local_path(path: PathLike) -> Path:
     """An absolute path. Links stay as they are, since their names may be class names."""
     if "://" in str(path):
         raise ZooError(
-            f"{redact(path)} is a URL, but only local paths are supported here. Copy it to a disk."
+            f"{redact(path)} is a URL. Only records and the registry can be remote, on gs:// or s3://. "
+            "Use a path on this machine."
         )
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 @contextlib.contextmanager
-def writing(target: Path) -> Iterator[None]:
+def writing(target: Place) -> Iterator[None]:
     """Turn the system's refusal to write `target` into a user's error."""
     try:
         yield
@@ -62,19 +78,52 @@ def scratch(folder: Path, suffix: str = "") -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def whole(target: Path) -> Iterator[Path]:
-    """Yield a path beside `target` for a file or a folder, and rename it once the block succeeds."""
-    with writing(target), scratch(target.parent, target.suffix) as draft:
-        yield draft
-        draft.replace(target)
+def whole(target: Place) -> Iterator[Path]:
+    """Yield a path beside `target` for a file or a folder, and rename it once the block succeeds.
+
+    For a URL it is the path of a temporary file, which is then uploaded.
+    """
+    with writing(target):
+        if isinstance(target, Url):
+            with tempfile.TemporaryDirectory() as folder:
+                yield Path(folder, "upload")
+                target.upload(Path(folder, "upload"))
+        else:
+            with scratch(target.parent, target.suffix) as draft:
+                yield draft
+                draft.replace(target)
+
+
+def on_disk(file: Place) -> Path:
+    """A file itself, or a copy in the cache if it is on a store."""
+    if isinstance(file, Path):
+        return file
+    try:
+        copy = cache("downloads") / fingerprint(str(file), file.stat()) / file.name
+    except FileNotFoundError as error:
+        raise ZooError(f"{file} does not exist. Restore it, or make it again.") from error
+    if not copy.exists():
+        with whole(copy) as draft:
+            file.download(draft)
+    return copy
+
+
+def files_in(folder: Place) -> Iterator[str]:
+    """The paths of all files below a folder, from there and with `/` between."""
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from (f"{entry.name}/{name}" for name in files_in(entry))
+        else:
+            yield entry.name
 
 
 @contextlib.contextmanager
-def exclusive(target: Path) -> Iterator[None]:
-    """Wait until no other run is working on `target`."""
+def exclusive(target: Place) -> Iterator[None]:
+    """Wait until no other run is working on `target`. For a URL, that means runs on this machine."""
     with writing(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(target.with_name(f".{target.name}.lock"))
+        beside = target if isinstance(target, Path) else home() / "locks" / fingerprint(str(target))
+        beside.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(beside.with_name(f".{beside.name}.lock"))
         try:
             lock.acquire(timeout=2)
         except Timeout:
@@ -86,9 +135,11 @@ def exclusive(target: Path) -> Iterator[None]:
         lock.release()
 
 
-def remove(path: Path) -> None:
+def remove(path: Place) -> None:
     """Delete a file or a folder, if it is there."""
-    if path.is_dir() and not path.is_symlink():
+    if isinstance(path, Url):
+        path.remove()
+    elif path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -100,7 +151,7 @@ def discard(folder: Path) -> None:
         folder.rename(draft)
 
 
-def write_json(path: Path, data: Any) -> None:
+def write_json(path: Place, data: Any) -> None:
     with whole(path) as draft:
         draft.write_text(json.dumps(data, indent=1, default=_plain) + "\n", encoding="utf-8")
 
@@ -111,14 +162,14 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Place) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise ZooError(f"Cannot read {path}: {error}. Restore it, or make it again.") from error
 
 
-def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
+def read_versioned_json(path: Place, newest: int) -> dict[str, Any]:
     """Read one of our JSON formats, refusing one from a later release."""
     data = read_json(path)
     if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
@@ -149,8 +200,10 @@ def readable_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
-def require_space(target: Path, needed: float, remedy: str) -> None:
+def require_space(target: Place, needed: float, remedy: str) -> None:
     """Refuse a job that would fill the disk."""
+    if isinstance(target, Url):
+        return
     free = shutil.disk_usage(next(path for path in (target, *target.parents) if path.exists())).free
     if needed > free:
         raise ZooError(

@@ -70,7 +70,7 @@ def export(
         raise ZooError(
             f"{some(options) or 'int8'} needs data to calibrate on. Give --int8 records or videos."
         )
-    if target.resolve().is_relative_to(registry.root().resolve()):
+    if registry.holds(target):
         raise ZooError(f"{target} is inside the registry, whose versions never change. Export elsewhere.")
     source = _find(model)
     if format == "savedmodel":

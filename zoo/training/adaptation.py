@@ -84,7 +84,7 @@ def adapt(
         metrics = examination.metrics
         metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
         network.note_learning(clip.source for clip in clips)
-        training = {"data": str(storage.local_path(data)), "from": str(start), **run.describe()}
+        training = {"data": str(storage.locate(data)), "from": str(start), **run.describe()}
         training["tuned_on"] = sorted(_tuned_on(start) - {clip.source for clip in clips})
         version = register(network, start.name, {**metrics, "training": training})
     # Someone may have promoted another version meanwhile, which this one was not compared with.
@@ -113,7 +113,7 @@ def _validation_clips(
     for version in versions:
         check_data(version.card, source, same_flow=True)
     if not source.labelled:
-        raise ZooError(f"The validation data {storage.local_path(data)} has no labels. Give labelled videos.")
+        raise ZooError(f"The validation data {storage.locate(data)} has no labels. Give labelled videos.")
     records = as_records(source)
     fitted = {each for version in versions for each in (version.learnt_from or set()) - _tuned_on(version)}
     own = not _tuned_on(versions[0]).isdisjoint(clip.source for clip in records.clips("validation"))
@@ -122,7 +122,7 @@ def _validation_clips(
     ]
     if not clips:
         raise ZooError(
-            f"{versions[0].name} was trained on all of the validation data {storage.local_path(data)}, so "
+            f"{versions[0].name} was trained on all of the validation data {storage.locate(data)}, so "
             "that cannot judge it. Give labelled videos that it has not learnt from."
         )
     if len(clips) < len(records.index):

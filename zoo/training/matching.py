@@ -81,7 +81,7 @@ def match_records(model: ActionModel, records: Records) -> None:
 def require_labels(source: Records | Conversion, path: storage.PathLike) -> None:
     if not source.labelled:
         raise ZooError(
-            f"{storage.local_path(path)} has no labels. Give it as --unlabelled beside labelled data, "
+            f"{storage.locate(path)} has no labels. Give it as --unlabelled beside labelled data, "
             "or adapt a registered model to it with --from."
         )
 
@@ -89,10 +89,10 @@ def require_labels(source: Records | Conversion, path: storage.PathLike) -> None
 def require_classes(source: Records | Conversion, path: storage.PathLike) -> None:
     require_labels(source, path)
     if source.timed and len(source.classes) < 2:
-        raise ZooError(f"No span in {storage.local_path(path)} has a label. Label at least one action.")
+        raise ZooError(f"No span in {storage.locate(path)} has a label. Label at least one action.")
     if len(source.classes) < 2:
         raise ZooError(
-            f"{storage.local_path(path)} has only one class, {source.classes[0]!r}. "
+            f"{storage.locate(path)} has only one class, {source.classes[0]!r}. "
             "A classifier needs at least two: add videos of another class."
         )
 

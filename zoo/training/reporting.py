@@ -26,7 +26,7 @@ def check_path(path: storage.PathLike) -> Path:
     target = storage.local_path(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise ZooError(f"Cannot write the report to {target}. Its name must end in .html.")
-    if target.resolve().is_relative_to(registry.root().resolve()):
+    if registry.holds(target):
         raise ZooError(f"{target} is in the registry, whose versions never change. Put the report elsewhere.")
     with storage.writing(target):
         if target.exists() and not page.is_report(target):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -118,7 +119,7 @@ def train(
                 runs.append(run)
                 tried.append(candidate)
         best, choice = choosing.choose(runs, tried)
-        return _register(best, name, {"data": str(storage.local_path(data)), "choice": choice}, report)
+        return _register(best, name, {"data": str(storage.locate(data)), "choice": choice}, report)
 
 
 def _register(run: Run, name: str, training: dict[str, Any], report: storage.PathLike | None) -> Trained:
@@ -156,5 +157,6 @@ def _warn_of_untaught(run: Run) -> None:
 
 
 def _default_name(data: storage.PathLike) -> str:
-    path = storage.local_path(data)
-    return re.sub(r"[^\w-]+", "-", path.stem if path.is_file() else path.name)[:64].strip("-") or "model"
+    path = storage.locate(data)
+    name = Path(path.name).stem if path.is_file() else path.name
+    return re.sub(r"[^\w-]+", "-", name)[:64].strip("-") or "model"
