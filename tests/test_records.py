@@ -11,7 +11,7 @@ import zoo
 from tests.clips import moving_square, write_video
 from tests.toys import coloured, write_colours
 from zoo.preprocess import pixels
-from zoo.records import conversion, pipeline, runs, shards
+from zoo.records import pipeline, runs, shards
 from zoo.records.summary import summarise
 from zoo.video import views
 
@@ -136,16 +136,16 @@ def test_records_are_reused_only_when_nothing_changed(videos, tmp_path, news):
 
 def test_a_cut_off_conversion_resumes_to_the_same_bytes(videos, tmp_path, monkeypatch):
     expected = contents(zoo.convert(videos, tmp_path / "whole").path)
-    written, budget = [], [4]
+    written, budget, original = [], [4], shards.write_shard
 
     def write_shard(path, *rest):
         if len(written) >= budget[0]:
             raise KeyboardInterrupt
-        entries = shards.write_shard(path, *rest)
+        entries = original(path, *rest)
         written.append(path.name)
         return entries
 
-    monkeypatch.setattr(conversion, "write_shard", write_shard)
+    monkeypatch.setattr(shards, "write_shard", write_shard)
     with pytest.raises(KeyboardInterrupt):
         zoo.convert(videos, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -6,16 +6,17 @@ import functools
 import itertools
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from pathlib import Path
+from typing import Any
 
 from zoo import hardware, storage, video
 from zoo.converters import Clip, Listing
 from zoo.errors import ZooError
 from zoo.progress import bar, log
 from zoo.records import manifest, signature
+from zoo.records.drafts import draft_of, names_in
 from zoo.records.manifest import Records
 from zoo.records.runs import StoreOptions, open_features
-from zoo.records.shards import Source, write_shard
+from zoo.records.shards import ShardJob, Source
 from zoo.records.survey import Survey, survey
 from zoo.video.flow import FlowEstimator
 
@@ -29,7 +30,7 @@ _FLOW_SHARE = {None: 0, "dis": 0.3, "tvl1": 1}
 class Conversion:
     """A planned conversion. Its classes are known before `run` does the slow part."""
 
-    def __init__(self, listing: Listing, out: Path, options: StoreOptions, seed: int = 0) -> None:
+    def __init__(self, listing: Listing, out: storage.Place, options: StoreOptions, seed: int = 0) -> None:
         self.listing, self.options, self.seed = listing, options, seed
         # Renaming must move the folder behind a link, not the link.
         self.out = out.resolve()
@@ -42,9 +43,10 @@ class Conversion:
             [(clip.name, _labels(clip), clip.split, clip.group, _stamp(clip)) for clip in listing.clips],
             *_views(listing),
         )
+        self._draft = draft_of(self.out, self.fingerprint)
         self._reusable = self._earlier()
         if not self._reusable:
-            self._check_replaceable()
+            self._draft.check()
             if options.flow:
                 FlowEstimator(options.flow)  # fails now if OpenCV lacks it
 
@@ -76,7 +78,8 @@ class Conversion:
         if self.features or self.options.flow == kind:
             return self
         options = dataclasses.replace(self.options, flow=kind)
-        other = Conversion(self.listing, self.out.with_suffix(flow_suffix(kind)), options, self.seed)
+        out = self.out.with_name(self.out.name.rpartition(".")[0] + flow_suffix(kind))
+        other = Conversion(self.listing, out, options, self.seed)
         if "_survey" in vars(self):
             other._survey = self._survey
         return other
@@ -85,18 +88,10 @@ class Conversion:
         with storage.exclusive(self.out):
             if records := self._reusable or self._earlier():
                 log.info(f"Reusing the records in {self.out}: nothing has changed.")
+                self._draft.tidy()
                 return records
-            prefix = f".{self.out.name}.partial-"
-            draft = self.out.with_name(prefix + self.fingerprint)
-            for stale in self.out.parent.iterdir():
-                if stale.name.startswith(prefix) and stale != draft:
-                    storage.discard(stale)
-            self._write(draft)
-            self._check_replaceable()
-            with storage.writing(self.out), storage.scratch(self.out.parent) as old:
-                if self.out.exists():
-                    self.out.rename(old)
-                draft.rename(self.out)
+            self._draft.check()
+            self._write()
         return Records(self.out)
 
     @functools.cached_property
@@ -110,76 +105,69 @@ class Conversion:
             return None
         return records if records.manifest["fingerprint"] == self.fingerprint else None
 
-    def _check_replaceable(self) -> None:
-        if self.out == Path.cwd():
-            raise ZooError(f"Cannot replace the working folder, {self.out}. Name a folder inside it.")
-        ours = set()
-        if manifest.is_records(self.out):
-            earlier = storage.read_versioned_json(self.out / manifest.MANIFEST, manifest.FORMAT_VERSION)
-            ours = {manifest.MANIFEST, manifest.INDEX, ".DS_Store", "Thumbs.db", *earlier["shards"]}
-        entries = self.out.iterdir() if self.out.is_dir() else [self.out] if self.out.exists() else []
-        if foreign := next((entry for entry in entries if entry.name not in ours), None):
-            raise ZooError(
-                f"Will not replace {self.out}: the zoo did not write {foreign}. Choose a new or empty folder."
-            )
+    def _write(self) -> None:
+        draft, tag = self._draft, self._draft.tag()
+        shards = _plan_shards(self._survey.sources, tag)
+        described: dict[str, Any] = {
+            "format": manifest.FORMAT,
+            "format_version": manifest.FORMAT_VERSION,
+            "classes": self._survey.classes,
+            "timed": self.timed,
+            "protocol": self.listing.protocol,
+            "features": self.features,
+            "splits": collections.Counter(s.clip.split for sources in shards.values() for s in sources),
+            "shards": dict.fromkeys(shards),
+            "tag": tag,
+            "options": dataclasses.asdict(self.options),
+            "fingerprint": self.fingerprint,
+            "absent": self.listing.absent,
+            "unreadable": self._survey.unreadable,
+        }
+        draft.begin(manifest.files_of(described))
+        jobs = [
+            ShardJob(draft.folder / name, draft.notes, sources, self._survey.classes, self.options)
+            for name, sources in shards.items()
+        ]
+        self._write_pending(jobs)
+        with ThreadPoolExecutor(manifest.REQUESTS_AT_ONCE) as pool:
+            notes = list(pool.map(storage.read_json, [job.note for job in jobs]))
+        described["shards"] = {name: note["bytes"] for name, note in zip(shards, notes, strict=True)}
+        index = [entry for note in notes for entry in note["entries"]]
+        storage.write_json(draft.folder / manifest.index_name(tag), index)
+        draft.publish(described)
 
-    def _write(self, draft: Path) -> None:
-        shards = _plan_shards(self._survey.sources)
-        # A shard's entries are written after it, so they mark it as done.
-        entries = {name: draft / "entries" / f"{name}.json" for name in shards}
-        pending = {name: sources for name, sources in shards.items() if not entries[name].exists()}
-        needed = sum(source.estimate for sources in pending.values() for source in sources)
+    def _write_pending(self, jobs: list[ShardJob]) -> None:
+        there = names_in(self._draft.folder) | names_in(self._draft.notes)
+        pending = [job for job in jobs if not {job.path.name, job.note.name} <= there]
+        needed = sum(source.estimate for job in pending for source in job.sources)
         needed += int(needed * _FLOW_SHARE[self.options.flow])
         storage.require_space(self.out, needed, "Make room, or lower --short_side or --max_rate.")
-        resumed = f" ({len(shards) - len(pending)} shards are already done)" if pending != shards else ""
+        done = len(jobs) - len(pending)
         log.info(
-            f"Converting {sum(map(len, pending.values()))} videos to {self.out}: "
-            f"about {storage.readable_size(needed)}{resumed}."
+            f"Converting {sum(len(job.sources) for job in pending)} videos to {self.out}: "
+            f"about {storage.readable_size(needed)}{f' ({done} shards are already done)' if done else ''}."
         )
-        stop = threading.Event()
-        with (
-            bar(None, "Converting", total=needed, unit="B", unit_scale=True) as progress,
-            ThreadPoolExecutor(hardware.cores()) as pool,
-        ):
+        _write_here(pending, needed)
 
-            def on_record(size: int) -> None:
-                if stop.is_set():
-                    raise CancelledError
-                progress.update(size)
 
-            def write(name: str) -> None:
-                written = write_shard(draft / name, shards[name], classes, self.options, on_record)
-                storage.write_json(entries[name], written)
+def _write_here(jobs: list[ShardJob], size: int) -> None:
+    stop = threading.Event()
+    with (
+        bar(None, "Converting", total=size, unit="B", unit_scale=True) as progress,
+        ThreadPoolExecutor(hardware.cores()) as pool,
+    ):
 
-            classes = self._survey.classes
-            try:
-                for job in as_completed([pool.submit(write, name) for name in pending]):
-                    job.result()
-            finally:
-                stop.set()
-                pool.shutdown(cancel_futures=True)
-        index = [entry for path in entries.values() for entry in storage.read_json(path)]
-        for leftover in draft.iterdir():
-            if leftover.name not in shards:
-                storage.remove(leftover)
-        storage.write_json(draft / manifest.INDEX, index)
-        storage.write_json(
-            draft / manifest.MANIFEST,
-            {
-                "format": manifest.FORMAT,
-                "format_version": manifest.FORMAT_VERSION,
-                "classes": classes,
-                "timed": self.timed,
-                "protocol": self.listing.protocol,
-                "features": self.features,
-                "splits": collections.Counter(entry["split"] for entry in index),
-                "shards": {name: (draft / name).stat().st_size for name in shards},
-                "options": dataclasses.asdict(self.options),
-                "fingerprint": self.fingerprint,
-                "absent": self.listing.absent,
-                "unreadable": self._survey.unreadable,
-            },
-        )
+        def on_record(size: int) -> None:
+            if stop.is_set():
+                raise CancelledError
+            progress.update(size)
+
+        try:
+            for future in as_completed([pool.submit(job, on_record) for job in jobs]):
+                future.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def flow_suffix(kind: str | None) -> str:
@@ -202,7 +190,7 @@ def _stamp(clip: Clip) -> str:
     return storage.fingerprint([(str(file), (s := file.stat()).st_size, s.st_mtime_ns) for file in files])
 
 
-def _plan_shards(sources: list[Source]) -> dict[str, list[Source]]:
+def _plan_shards(sources: list[Source], tag: str) -> dict[str, list[Source]]:
     size = min(SHARD_BYTES, sum(source.estimate for source in sources) // MIN_SHARDS + 1)
     shards = {}
     for split in manifest.SPLITS:
@@ -212,5 +200,5 @@ def _plan_shards(sources: list[Source]) -> dict[str, list[Source]]:
         for source, end in zip(members, ends, strict=True):
             groups[end // size].append(source)
         for number, group in enumerate(groups.values()):
-            shards[f"clips-{split}.tfrecord-{number:05}-of-{len(groups):05}"] = group
+            shards[f"clips{tag}-{split}.tfrecord-{number:05}-of-{len(groups):05}"] = group
     return shards

@@ -1,7 +1,8 @@
 """A folder of records, as its manifest describes it."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo import storage
@@ -11,8 +12,8 @@ from zoo.errors import ZooError
 FORMAT = "action-zoo-records"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-INDEX = "index.json"
 SPLITS = ("train", "validation", "test")
+REQUESTS_AT_ONCE = 32
 
 
 class Part(NamedTuple):
@@ -47,7 +48,7 @@ class StoredClip:
     signature: str | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def from_json(cls, data: dict[str, Any], folder: Path) -> "StoredClip":
+    def from_json(cls, data: dict[str, Any], folder: storage.Place) -> "StoredClip":
         """The index names a shard, and the result holds its whole path."""
         parts = tuple(Part(*part) for part in data["parts"])
         spans = tuple(Span(*span) for span in data.get("spans", ()))
@@ -75,7 +76,7 @@ class Records:
     """
 
     def __init__(self, path: storage.PathLike) -> None:
-        self.path = storage.local_path(path)
+        self.path = storage.locate(path)
         if not is_records(self.path):
             cause = f"has no {MANIFEST} of the zoo's" if self.path.exists() else "does not exist"
             raise ZooError(f"{self.path} {cause}. Make records with `zoo convert VIDEOS OUT`.")
@@ -88,13 +89,19 @@ class Records:
         self.labelled = any(self.classes)
         self.protocol: str | None = self.manifest.get("protocol")
         self.features: dict[str, int] = self.manifest.get("features", {})
-        for name, size in self.manifest["shards"].items():
-            shard = self.path / name
-            if not shard.is_file() or shard.stat().st_size != size:
-                raise ZooError(f"{shard} is missing or cut short. Convert the videos again.")
-        self.index = [
-            StoredClip.from_json(entry, self.path) for entry in storage.read_json(self.path / INDEX)
-        ]
+        shards = self.manifest["shards"]
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            for name, size in zip(shards, pool.map(self._size_of, shards), strict=True):
+                if size != shards[name]:
+                    raise ZooError(f"{self.path / name} is missing or cut short. Convert the videos again.")
+        entries = storage.read_json(self.path / index_name(self.manifest.get("tag", "")))
+        self.index = [StoredClip.from_json(entry, self.path) for entry in entries]
+
+    def _size_of(self, shard: str) -> int | None:
+        try:
+            return (self.path / shard).stat().st_size
+        except OSError:
+            return None
 
     def __repr__(self) -> str:
         return f"Records({str(self.path)!r}, {len(self.classes)} classes, {self.splits})"
@@ -116,10 +123,19 @@ class Records:
         return clips
 
 
-def is_records(path: Path) -> bool:
+def index_name(tag: str) -> str:
+    return f"index{tag}.json"
+
+
+def files_of(manifest: dict[str, Any]) -> set[str]:
+    """The names of all files that make up the records."""
+    return {MANIFEST, index_name(manifest.get("tag", "")), *manifest["shards"]}
+
+
+def is_records(path: storage.Place) -> bool:
     """Whether the zoo wrote this folder. Other tools use the name `manifest.json` too."""
     try:
-        manifest = storage.read_json(path / MANIFEST)
-    except ZooError:
+        manifest = json.loads((path / MANIFEST).read_bytes())
+    except (OSError, ValueError):  # A store's refusal is neither: it does not mean that nothing is there.
         return False
     return isinstance(manifest, dict) and manifest.get("format") == FORMAT

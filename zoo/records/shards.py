@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -31,14 +30,36 @@ class Source:
     content_id: str
 
 
+@dataclass(frozen=True)
+class ShardJob:
+    """The unit of parallel work and of resuming. Its note is written after the shard, and marks it done."""
+
+    path: storage.Place
+    notes: storage.Place
+    sources: Sequence[Source]
+    classes: Sequence[str]
+    options: StoreOptions
+
+    @property
+    def note(self) -> storage.Place:
+        # A video that was unreadable in an earlier run shifts the shards' contents.
+        contents = storage.fingerprint(self.classes, [source.clip.name for source in self.sources])
+        return self.notes / f"{self.path.name}.{contents}.json"
+
+    def __call__(self, on_record: Callable[[int], None] = lambda size: None) -> None:
+        storage.write_json(
+            self.note, write_shard(self.path, self.sources, self.classes, self.options, on_record)
+        )
+
+
 def write_shard(
-    path: Path,
+    path: storage.Place,
     sources: Sequence[Source],
     classes: Sequence[str],
     options: StoreOptions,
     on_record: Callable[[int], None],
-) -> list[dict]:
-    """Write a shard whole, and return its entries for the index.
+) -> dict:
+    """Write a shard whole, and return its `bytes` and its `entries` for the index.
 
     `on_record` is told each record's bytes, and may raise to stop the work.
     """
@@ -77,7 +98,7 @@ def write_shard(
                 entries.append({**dataclasses.asdict(stored), "spans": spans})
     except tf.errors.OpError as error:
         raise ZooError(f"Cannot write {path}: {error.message}. Make room, then run again.") from error
-    return entries
+    return {"bytes": offset, "entries": entries}
 
 
 def _records(

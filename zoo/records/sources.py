@@ -12,6 +12,7 @@ from zoo.errors import ZooError, unknown
 from zoo.records.conversion import Conversion, flow_suffix
 from zoo.records.manifest import Records, is_records
 from zoo.records.runs import StoreOptions
+from zoo.remote import Url
 from zoo.video.person import region_of
 
 DEFAULT_FLOW = "dis"
@@ -51,7 +52,7 @@ def plan_conversion(
         options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
         out = in_cache(source, options, annotations, fold, protocol, hold_out, split_seed)
-    return Conversion(listing, storage.local_path(out), options, split_seed)
+    return Conversion(listing, storage.locate(out), options, split_seed)
 
 
 def person_options(person: storage.PathLike | Sequence[float] | None) -> dict[str, Any]:
@@ -75,13 +76,19 @@ def records_or_conversion(
 ) -> Records | Conversion:
     """Videos are stored as the `card` says that its model's were, unless the options say otherwise."""
     options = {name: value for name, value in options.items() if value is not None}
-    if not is_records(storage.local_path(data)):
+    if not holds_records(data):
         if card and card.inputs:
             options = {**stored_as(card), "flow": card.flow or "none", **options}
         return plan_conversion(data, None, **options)
     for name in options:
-        raise ZooError(f"{storage.local_path(data)} holds records, so {name} cannot apply. Convert again.")
+        raise ZooError(f"{storage.locate(data)} holds records, so {name} cannot apply. Convert again.")
     return Records(data)
+
+
+def holds_records(data: storage.PathLike) -> bool:
+    """A URL can name nothing else, so opening it says what is wrong there."""
+    place = storage.locate(data)
+    return isinstance(place, Url) or is_records(place)
 
 
 def as_records(source: Records | Conversion) -> Records:

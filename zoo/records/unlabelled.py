@@ -8,23 +8,22 @@ from zoo.converters.groups import group_in_name
 from zoo.errors import ZooError
 from zoo.progress import log
 from zoo.records.conversion import Conversion
-from zoo.records.manifest import Records, StoredClip, is_records
+from zoo.records.manifest import Records, StoredClip
 from zoo.records.recordings import recordings_apart
 from zoo.records.runs import StoreOptions
-from zoo.records.sources import in_cache
+from zoo.records.sources import holds_records, in_cache
 from zoo.video.person import describe
 
 
 def unlabelled_records(data: storage.PathLike, options: dict[str, Any]) -> Records:
     """Records as they are, or a folder or table of videos stored with these options."""
-    source = storage.local_path(data)
-    if not is_records(source):
-        store = StoreOptions(**options)
+    if not holds_records(data):
+        source, store = storage.local_path(data), StoreOptions(**options)
         return Conversion(list_unlabelled(source), in_cache(source, store, "unlabelled"), store).run()
-    records = Records(source)
+    records = Records(data)
     if (theirs := records.options.get("person")) != options.get("person"):
         raise ZooError(
-            f"The frames of {source} are {describe(theirs)}, but the labelled ones are "
+            f"The frames of {records.path} are {describe(theirs)}, but the labelled ones are "
             f"{describe(options.get('person'))}. Convert both with the same --person."
         )
     return records
