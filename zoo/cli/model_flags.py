@@ -11,6 +11,8 @@ from zoo.inference.predictor import Predictor
 MODEL: Flags = {
     "model": (str, "a name, NAME:VERSION, a version's path, a .tflite file, or a pretrained model (i3d)"),
     "labels": (str, "your own classes in plain English, with commas between; they need no model or training"),
+    "server": (str, "run the model on TF Serving: grpc://HOST:8500 or http://HOST:8501"),
+    "server_timeout": (float, "the seconds that the server may take to answer (30)"),
 }
 FONT: Flags = {"font": (str, "a font file to draw labels with (an installed one that has their letters)")}
 
@@ -21,7 +23,10 @@ def open_model(flags: dict[str, Any]) -> Predictor:
             'Name a model with --model, or the classes to choose among with --labels "typing,phoning". '
             "`zoo registry list` shows the models that you have."
         )
-    return loading.open_model(flags.get("model"), flags.get("precision", "auto"), flags.get("labels"))
+    server = {name: flags[name] for name in ("server", "server_timeout") if name in flags}
+    return loading.open_model(
+        flags.get("model"), flags.get("precision", "auto"), flags.get("labels"), **server
+    )
 
 
 def check_drawing(flags: dict[str, Any], sources: Sequence[str], explaining: bool = False) -> None:

@@ -130,7 +130,7 @@ def _bars(frames: list[Attention]) -> list[str]:
 
 
 command = Command(
-    'zoo predict VIDEO... [--model M] [--labels "a,b"]',
+    'zoo predict VIDEO... [--model M] [--labels "a,b"] [--server URL]',
     predict,
     model_flags.MODEL,
     {

@@ -154,7 +154,7 @@ def _stopping_on_signals() -> Iterator[threading.Event]:
 
 
 command = Command(
-    'zoo stream SOURCE... [--model M] [--labels "a,b"]',
+    'zoo stream SOURCE... [--model M] [--labels "a,b"] [--server URL]',
     stream,
     model_flags.MODEL,
     {

@@ -80,7 +80,7 @@ def freeze_model(model: ActionModel, more: Callable[[Tensors], Tensors] = dict) 
         name: tf.TensorSpec([None, None, size], name=name) for name, size in card.features.items()
     }
     graph = _trace(model.blueprint.network, infer, specs)
-    graph.inputs.update({name: _describe(tensor) for name, tensor in optional.items()})
+    graph.inputs.update({name: describe(tensor) for name, tensor in optional.items()})
     return graph
 
 
@@ -156,8 +156,8 @@ def _trace(
     matrices.put_in(definition, left_out)
     return FrozenGraph(
         definition,
-        {name: _describe(tensor) for name, tensor in inputs},
-        {name: _describe(tensor) for name, tensor in outputs},
+        {name: describe(tensor) for name, tensor in inputs},
+        {name: describe(tensor) for name, tensor in outputs},
     )
 
 
@@ -166,7 +166,7 @@ def _classifier(graph: FrozenGraph) -> list[str]:
     return products[-1:] if "logits" in graph.outputs else []
 
 
-def _describe(tensor: tf.Tensor) -> tf.compat.v1.TensorInfo:
+def describe(tensor: tf.Tensor) -> tf.compat.v1.TensorInfo:
     return tf.compat.v1.TensorInfo(
         name=tensor.name, dtype=tensor.dtype.as_datatype_enum, tensor_shape=tensor.shape.as_proto()
     )

@@ -1,17 +1,20 @@
 """The SavedModel in each version: float32 with constant weights, so that it runs on any CPU."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import saved_model_pb2
 
-from zoo.card import STATE
+from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError
+from zoo.exporters import front, warm_up
 from zoo.exporters.graph import FrozenGraph, Tensors, freeze_model
 from zoo.models.action_model import ActionModel
+from zoo.serving import signatures
 
-SIGNATURE = tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY
+SIGNATURE = signatures.DEFAULT
 _FILE = tf.saved_model.SAVED_MODEL_FILENAME_PB
 
 
@@ -19,8 +22,9 @@ def write(model: ActionModel, folder: Path) -> None:
     """Write a SavedModel whose default signature maps the inputs to logits, probabilities and classes.
 
     Only the probabilities have the card's temperature.
-    A timed model also has `step`, which takes and gives the state, and `features`, which is `step`
-    without the extractors. All share one graph.
+    `jpeg` and `raw` take bytes in place of pixels, and `card` gives the card. A timed model also has `step`
+    and `jpeg_step`, which take and give the state, and `features`, which is `step` without the extractors.
+    All share one graph, and each has a warm-up request.
     """
     card = model.card
 
@@ -30,20 +34,39 @@ def write(model: ActionModel, folder: Path) -> None:
         return {**outputs, "probabilities": probabilities, "classes": classes}
 
     graph = freeze_model(model, for_clients)
+    tensors = _add_signatures(graph, card)
     saved = without_signatures(graph)
-    signatures = {SIGNATURE: [*(card.inputs or card.features)]}
-    if card.state:
-        signatures |= {"step": [*signatures[SIGNATURE], STATE], "features": [*card.features, STATE]}
-    for name, inputs in signatures.items():
-        signature = saved.meta_graphs[0].signature_def[name]
-        signature.method_name = tf.saved_model.PREDICT_METHOD_NAME
-        for key in inputs:
-            signature.inputs[key].CopyFrom(graph.inputs[key])
-        for key, info in graph.outputs.items():
-            if key != STATE or STATE in inputs:
-                signature.outputs[key].CopyFrom(info)
+    definitions = saved.meta_graphs[0].signature_def
+    for name, (inputs, outputs) in tensors.items():
+        definitions[name].CopyFrom(
+            tf.compat.v1.saved_model.build_signature_def(inputs, outputs, tf.saved_model.PREDICT_METHOD_NAME)
+        )
     (folder / tf.saved_model.VARIABLES_DIRECTORY).mkdir(parents=True)
     (folder / _FILE).write_bytes(saved.SerializeToString())
+    warm_up.write(folder, card, definitions)
+
+
+def _add_signatures(graph: FrozenGraph, card: ModelCard) -> dict[str, tuple[front.Infos, front.Infos]]:
+    """Put the decoders in front of the network, and give each signature's inputs and outputs."""
+
+    def fed(names: Iterable[str]) -> front.Infos:
+        return {name: graph.inputs[name] for name in names}
+
+    added, card_output = front.attach(graph, card)
+    state = fed([STATE] if card.state else [])
+    inputs = {SIGNATURE: fed(card.inputs or card.features)}
+    if card.inputs:
+        inputs |= {signatures.JPEG: added[signatures.JPEG], signatures.RAW: added[signatures.RAW] | state}
+    if state:
+        inputs |= {
+            signatures.STEP: inputs[SIGNATURE] | state,
+            signatures.FEATURES: fed(card.features) | state,
+        }
+    if state and card.inputs:
+        inputs[signatures.JPEG_STEP] = added[signatures.JPEG] | state
+    stateless = {key: info for key, info in graph.outputs.items() if key != STATE}
+    scoring = {name: (each, graph.outputs if STATE in each else stateless) for name, each in inputs.items()}
+    return scoring | {signatures.CARD: (added[signatures.CARD], card_output)}
 
 
 def without_signatures(graph: FrozenGraph) -> saved_model_pb2.SavedModel:
@@ -55,13 +78,16 @@ def without_signatures(graph: FrozenGraph) -> saved_model_pb2.SavedModel:
 
 
 def read(folder: Path) -> FrozenGraph:
+    """The network alone, with its numeric inputs."""
     try:
         meta = saved_model_pb2.SavedModel.FromString((folder / _FILE).read_bytes()).meta_graphs[0]
     except (OSError, DecodeError, IndexError) as error:
         raise ZooError(f"{folder / _FILE} is missing or damaged ({error}). Use another version.") from error
-    signatures = list(meta.signature_def.values())
+    front.detach(meta.graph_def)
+    names = (SIGNATURE, signatures.STEP, signatures.FEATURES)
+    numeric = [meta.signature_def[name] for name in names if name in meta.signature_def]
     return FrozenGraph(
         meta.graph_def,
-        {key: info for signature in signatures for key, info in signature.inputs.items()},
-        {key: info for signature in signatures for key, info in signature.outputs.items()},
+        {key: info for signature in numeric for key, info in signature.inputs.items()},
+        {key: info for signature in numeric for key, info in signature.outputs.items()},
     )

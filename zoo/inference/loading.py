@@ -8,7 +8,10 @@ from zoo import hardware, registry, storage
 from zoo.errors import ZooError
 from zoo.inference.labels import parse_labels
 from zoo.inference.predictor import Predictor
+from zoo.inference.served import ServedRunner
 from zoo.install import explaining_absent_packages
+from zoo.serving.client import ServedModel
+from zoo.serving.transport import TIMEOUT, Server
 
 if TYPE_CHECKING:
     from zoo.models.action_model import ActionModel
@@ -24,6 +27,8 @@ def load(
     precision: str = "auto",
     *,
     labels: str | Sequence[str] | None = None,
+    server: str | None = None,
+    server_timeout: float | None = None,
 ) -> Predictor:
     """Open `gym`, `gym:3`, the path of a version or of a `.tflite` file, or a pretrained model such as `i3d`.
 
@@ -34,13 +39,31 @@ def load(
     training. That is `xclip` unless another is named.
 
     >>> zoo.load(labels=["typing", "phoning", "sleeping"]).predict("clip.mp4")
+
+    With `server`, TF Serving runs the network, and each answer may take `server_timeout` seconds (30).
+    That needs no registry and no TensorFlow here.
+
+    >>> zoo.load("gym", server="grpc://host:8500").predict("clip.mp4")
     """
     with explaining_absent_packages():
+        if server is not None:
+            if model is None or labels is not None:
+                raise ZooError("A server's models have their own classes. Give --model, and no --labels.")
+            return _load_served(str(model), precision, server, server_timeout)
+        if server_timeout is not None:
+            raise ZooError("--server_timeout is for a server. Add --server, or leave it out.")
         if labels is not None:
             return _load_for_labels(model, parse_labels(labels), precision)
         if model is None:
             raise ZooError('Name a model with --model, or say what to look for: --labels "typing,phoning".')
         return _load_litert(model, precision) if is_litert(model) else _load_graph(model, precision)
+
+
+def _load_served(model: str, precision: str, server: str, timeout: float | None) -> Predictor:
+    if precision not in ("auto", "float32"):
+        raise ZooError(f"A server runs {model} in float32, not {precision}. Leave out --precision.")
+    served = ServedModel(model, Server.parse(server, TIMEOUT if timeout is None else timeout))
+    return Predictor(served.card, ServedRunner(served))
 
 
 def _load_litert(model: storage.PathLike, precision: str) -> Predictor:
