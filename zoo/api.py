@@ -17,6 +17,7 @@ from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
 from zoo.records.recorder import CLIP_SECONDS, Sources, is_live, record_beside
 from zoo.records.sources import as_records, plan_conversion, records_or_conversion
+from zoo.records.tfds_source import as_place, name_of
 from zoo.records.unlabelled import unlabelled_clips
 from zoo.training import evaluation, reporting
 from zoo.training.fitting import for_fit
@@ -33,12 +34,16 @@ def convert(source: storage.PathLike | Sources, out: storage.PathLike, **options
     >>> records = zoo.convert("gym_videos", "tfrecords/gym")
 
     Args:
-        source: a folder of videos, a table of them, or a list of cameras to record unlabelled clips from.
-        out: a new or empty folder, or earlier records.
+        source: a folder of videos, a table of them, a TFDS dataset (its folder, `tfds:NAME` or builder), or
+            a list of cameras to record unlabelled clips from.
+        out: a new or empty folder, or earlier records. It may be a `gs://` or `s3://` URL.
         **options: `annotations`, `format`, `fold`, `protocol`, `hold_out`, `split_seed`, `short_side`,
-            `max_rate`, `quality`, `flow` and `person`. For cameras, `duration` and `clip_seconds`.
+            `max_rate`, `quality`, `flow` and `person`. For cameras, `duration` and `clip_seconds`. For
+            TFDS, `frame_rate`, `video_key` and `label_key`. `beam` runs the work on Apache Beam: a list of
+            pipeline options, or `True` for the local runner.
     """
     recording = take(options, {"duration", "clip_seconds"})
+    source, beam = as_place(source), options.pop("beam", None)
     if is_live(source):
         seconds = recording.get("duration"), recording.get("clip_seconds", CLIP_SECONDS)
         source = record_beside(source, out, *seconds, **options)
@@ -46,7 +51,7 @@ def convert(source: storage.PathLike | Sources, out: storage.PathLike, **options
         raise ZooError(f"{min(recording)} applies only to cameras. Leave it out.")
     if not isinstance(source, str | os.PathLike):
         raise ZooError("Give one folder or table of videos. Only cameras can be several.")
-    conversion = plan_conversion(source, out, **options)
+    conversion = plan_conversion(source, out, beam=beam, **options)
     if conversion.labelled:
         require_classes(conversion, source)
     return conversion.run()
@@ -112,6 +117,7 @@ def evaluate(
         version, learnt_from = model.version, model.version.learnt_from if model.version else None
     else:
         version, learnt_from = None, _built(model).learnt_from
+    data = as_place(data)
     source = records_or_conversion(data, model.card, **options)
     require_labels(source, data)
     check_data(model.card, source, same_flow=True)
@@ -128,7 +134,7 @@ def evaluate(
     if learnt_from is not None:
         metrics["held_out"] = not seen
     if report is not None:
-        title = f"{version or model.card.architecture} on {storage.locate(data).name}"
+        title = f"{version or model.card.architecture} on {name_of(storage.locate(data))}"
         training = version.metrics.get("training") if version else None
         metrics |= reporting.report_or_warn(report, title, examination, records, training)
     return metrics

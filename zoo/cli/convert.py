@@ -8,6 +8,9 @@ _CAMERAS: Flags = {
     "duration": (float, "the seconds to record from cameras"),
     "clip_seconds": (float, "the length of each recorded clip (3)"),
 }
+_BEAM: Flags = {
+    "beam": (str, 'run on Apache Beam with these pipeline options, such as "--runner=DirectRunner"'),
+}
 
 
 def convert(flags: dict[str, Any], source: str, out: str, *more: str) -> None:
@@ -34,6 +37,7 @@ command = Command(
     "zoo convert SOURCE OUT [--annotations PATH]\n       zoo convert CAMERA... OUT --duration SECONDS",
     convert,
     shared.SOURCE,
+    _BEAM,
     _CAMERAS,
     shared.JSON,
 )

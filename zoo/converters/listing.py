@@ -17,6 +17,15 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Packed:
+    """Where a video lies in a TFRecord file, as a list of pictures, and how many of them show a second."""
+
+    offset: int
+    key: str
+    rate: float
+
+
+@dataclass(frozen=True)
 class Clip:
     """A video file or a folder of frames, with its label or its spans."""
 
@@ -30,6 +39,7 @@ class Clip:
     recording: str | None = None  # clips that several cameras took together, from a common start
     view: str | None = None  # which of those cameras
     unseen_view: bool = False  # it is tested for its camera, apart from its group and recording
+    packed: Packed | None = None  # the path is a file of many videos
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,13 @@ from zoo.converters import Clip, Listing
 from zoo.errors import ZooError
 from zoo.progress import bar, log
 from zoo.records import manifest, signature
+from zoo.records.beam import Beam
 from zoo.records.drafts import draft_of, names_in
 from zoo.records.manifest import Records
 from zoo.records.runs import StoreOptions, open_features
 from zoo.records.shards import ShardJob, Source
-from zoo.records.survey import Survey, survey
+from zoo.records.survey import Survey, measure_here, measure_on, survey
+from zoo.records.tfds_metadata import write_tfds_metadata
 from zoo.video.flow import FlowEstimator
 
 SHARD_BYTES = 256 << 20
@@ -30,12 +32,20 @@ _FLOW_SHARE = {None: 0, "dis": 0.3, "tvl1": 1}
 class Conversion:
     """A planned conversion. Its classes are known before `run` does the slow part."""
 
-    def __init__(self, listing: Listing, out: storage.Place, options: StoreOptions, seed: int = 0) -> None:
-        self.listing, self.options, self.seed = listing, options, seed
+    def __init__(
+        self,
+        listing: Listing,
+        out: storage.Place,
+        options: StoreOptions,
+        seed: int = 0,
+        beam: Beam | None = None,
+    ) -> None:
+        self.listing, self.options, self.seed, self.beam = listing, options, seed, beam
         # Renaming must move the folder behind a link, not the link.
         self.out = out.resolve()
         self.fingerprint = storage.fingerprint(
             manifest.FORMAT_VERSION,
+            manifest.INFO,
             signature.LAYOUT.descr,
             dataclasses.asdict(options),
             seed,
@@ -79,7 +89,7 @@ class Conversion:
             return self
         options = dataclasses.replace(self.options, flow=kind)
         out = self.out.with_name(self.out.name.rpartition(".")[0] + flow_suffix(kind))
-        other = Conversion(self.listing, out, options, self.seed)
+        other = Conversion(self.listing, out, options, self.seed, self.beam)
         if "_survey" in vars(self):
             other._survey = self._survey
         return other
@@ -96,7 +106,11 @@ class Conversion:
 
     @functools.cached_property
     def _survey(self) -> Survey:
-        return survey(self.listing, self.options, self.seed)
+        if self.beam:
+            results = measure_on(self.beam, self.listing.clips, self.options, self._draft.notes)
+        else:
+            results = measure_here(self.listing.clips, self.options)
+        return survey(self.listing, results, self.seed)
 
     def _earlier(self) -> Records | None:
         try:
@@ -134,6 +148,7 @@ class Conversion:
         described["shards"] = {name: note["bytes"] for name, note in zip(shards, notes, strict=True)}
         index = [entry for note in notes for entry in note["entries"]]
         storage.write_json(draft.folder / manifest.index_name(tag), index)
+        write_tfds_metadata(draft.folder, described, index)
         draft.publish(described)
 
     def _write_pending(self, jobs: list[ShardJob]) -> None:
@@ -147,7 +162,10 @@ class Conversion:
             f"Converting {sum(len(job.sources) for job in pending)} videos to {self.out}: "
             f"about {storage.readable_size(needed)}{f' ({done} shards are already done)' if done else ''}."
         )
-        _write_here(pending, needed)
+        if self.beam:
+            self.beam.run("Convert", pending)
+        else:
+            _write_here(pending, needed)
 
 
 def _write_here(jobs: list[ShardJob], size: int) -> None:
@@ -187,7 +205,8 @@ def _stamp(clip: Clip) -> str:
     """What changes when a video does."""
     files = video.frame_files(clip.path) if clip.path.is_dir() else [clip.path]
     files += [path for _, path in clip.features[1:]]
-    return storage.fingerprint([(str(file), (s := file.stat()).st_size, s.st_mtime_ns) for file in files])
+    stamps = [(str(file), (s := file.stat()).st_size, s.st_mtime_ns) for file in files]
+    return storage.fingerprint(stamps, clip.packed)
 
 
 def _plan_shards(sources: list[Source], tag: str) -> dict[str, list[Source]]:

@@ -12,6 +12,7 @@ from zoo.errors import ZooError
 FORMAT = "action-zoo-records"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+INFO = "dataset_info.json"  # for TFDS
 SPLITS = ("train", "validation", "test")
 REQUESTS_AT_ONCE = 32
 
@@ -127,9 +128,15 @@ def index_name(tag: str) -> str:
     return f"index{tag}.json"
 
 
+def pointers_name(tag: str, split: str) -> str:
+    return f"index{tag}-{split}.tfds"
+
+
 def files_of(manifest: dict[str, Any]) -> set[str]:
     """The names of all files that make up the records."""
-    return {MANIFEST, index_name(manifest.get("tag", "")), *manifest["shards"]}
+    tag = manifest.get("tag", "")
+    pointers = [pointers_name(tag, split) for split in manifest["splits"]]
+    return {MANIFEST, INFO, index_name(tag), *pointers, *manifest["shards"]}
 
 
 def is_records(path: storage.Place) -> bool:

@@ -48,6 +48,8 @@ def record_beside(
     **options: Any,
 ) -> Path:
     """Check that records can go to `out` with these options, record into OUT-footage, and give the table."""
+    if not isinstance(storage.locate(out), Path):
+        raise ZooError(f"Footage cannot be recorded to {out}. Record to a folder, then convert its footage.")
     out, store = storage.local_path(out), _store_options(options)
     Conversion(Listing("views", (), (), ()), out, store)  # refuses a folder that it may not replace
     folder = out.with_name(f"{out.name}-footage")

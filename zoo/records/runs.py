@@ -15,6 +15,7 @@ from zoo.converters import Clip
 from zoo.converters.boxes import BoxTable, read_boxes
 from zoo.errors import ZooError, require_between
 from zoo.records import schema
+from zoo.records.packed import video_of
 from zoo.records.schema import Run
 from zoo.records.signature import thumbnail
 from zoo.video import flow as optical
@@ -62,7 +63,11 @@ class StoreOptions:
 
 
 def runs_of(clip: Clip, options: StoreOptions) -> Iterator[Run]:
-    return _runs_of_features(clip) if clip.features else _runs_of_frames(clip.path, options)
+    if clip.features:
+        yield from _runs_of_features(clip)
+    else:
+        with video_of(clip) as path:
+            yield from _runs_of_frames(path, options)
 
 
 def to_jpeg(frame: np.ndarray, quality: int) -> bytes:

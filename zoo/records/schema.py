@@ -52,16 +52,21 @@ def span_context(spans: Sequence[Span], classes: Sequence[str]) -> dict[str, lis
     }
 
 
+def fill(features: tf.train.Features, lists: dict[str, list]) -> None:
+    """Add each list of texts or of whole numbers, unless it is empty."""
+    for key, values in lists.items():
+        if values and isinstance(values[0], str):
+            features.feature[key].bytes_list.value.extend(v.encode(errors="replace") for v in values)
+        elif values:
+            features.feature[key].int64_list.value.extend(values)
+
+
 def encode(run: Run, labels: dict[str, list], *, name: str, part: int, size: Sequence[int]) -> bytes:
     context = {**labels, "clip/media_id": [name], "clip/part": [part]}
     if IMAGE in run.values:
         context |= {"image/height": [size[0]], "image/width": [size[1]], "image/format": ["JPEG"]}
     example = tf.train.SequenceExample()
-    for key, values in context.items():
-        if values and isinstance(values[0], str):
-            example.context.feature[key].bytes_list.value.extend(v.encode(errors="replace") for v in values)
-        elif values:
-            example.context.feature[key].int64_list.value.extend(values)
+    fill(example.context, context)
     lists = example.feature_lists.feature_list
     for time in run.times:
         lists[TIMESTAMP].feature.add().int64_list.value.append(time)

@@ -9,6 +9,8 @@ from zoo import storage
 from zoo.card import BOXES, MOTION, ModelCard
 from zoo.converters import list_clips
 from zoo.errors import ZooError, unknown
+from zoo.records import tfds_source
+from zoo.records.beam import Beam, BeamOptions
 from zoo.records.conversion import Conversion, flow_suffix
 from zoo.records.manifest import Records, is_records
 from zoo.records.runs import StoreOptions
@@ -17,7 +19,8 @@ from zoo.video.person import region_of
 
 DEFAULT_FLOW = "dis"
 _STORE_OPTIONS = {field.name for field in dataclasses.fields(StoreOptions)} - {"boxes", "boxes_digest"}
-SOURCE_OPTIONS = {"annotations", "format", "fold", "protocol", "hold_out", "split_seed"} | _STORE_OPTIONS
+_LIST_OPTIONS = {"annotations", "format", "fold", "protocol", "hold_out"}
+SOURCE_OPTIONS = {"split_seed", *_LIST_OPTIONS, *_STORE_OPTIONS, *tfds_source.OPTIONS}
 
 
 def plan_conversion(
@@ -30,19 +33,32 @@ def plan_conversion(
     protocol: str | None = None,
     hold_out: str | Sequence[str] = (),
     split_seed: int = 0,
+    beam: BeamOptions | None = None,
     **store: Any,
 ) -> Conversion:
     """With no `out`, the records go to the cache, in one place for each source and its options."""
-    for name in store.keys() - _STORE_OPTIONS:
+    for name in store.keys() - SOURCE_OPTIONS:
         raise unknown("option", name, sorted(SOURCE_OPTIONS))
+    runner = None if beam is None or beam is False else Beam(beam)
+    for_tfds = {name: value for name in tfds_source.OPTIONS if (value := store.pop(name, None)) is not None}
     flow = store.pop("flow", None)
     store |= person_options(store.pop("person", None))
     options = StoreOptions(**store, flow=None if str(flow).lower() == "none" else str(flow).lower())
-    source = storage.local_path(source)
+    source = storage.local_path(tfds_source.as_place(source))
     annotations = None if annotations is None else storage.local_path(annotations)
-    listing = list_clips(
-        source, annotations=annotations, format=format, fold=fold, protocol=protocol, hold_out=hold_out
-    )
+    if tfds_source.is_tfds(source):
+        if annotations or format or fold != 1 or protocol or hold_out or options.boxes:
+            raise ZooError(
+                f"{source} is a TFDS dataset, which has its own labels and splits, and no file names. Leave "
+                "out --annotations, --format, --fold, --protocol, --hold_out and any table of boxes."
+            )
+        listing = tfds_source.list_tfds(source, **for_tfds)
+    elif for_tfds:
+        raise ZooError(f"{min(for_tfds)} applies only to TFDS datasets, and {source} is none. Leave it out.")
+    else:
+        listing = list_clips(
+            source, annotations=annotations, format=format, fold=fold, protocol=protocol, hold_out=hold_out
+        )
     if listing.clips[0].features:
         if options.flow:
             raise ZooError(f"{source} holds features, which have no frames to give flow. Leave out --flow.")
@@ -51,8 +67,10 @@ def plan_conversion(
     elif listing.timed and flow is None:
         options = dataclasses.replace(options, flow=DEFAULT_FLOW)  # the timed model takes it
     if out is None:
-        out = in_cache(source, options, annotations, fold, protocol, hold_out, split_seed)
-    return Conversion(listing, storage.locate(out), options, split_seed)
+        out = in_cache(
+            source, options, annotations, fold, protocol, hold_out, split_seed, *sorted(for_tfds.items())
+        )
+    return Conversion(listing, storage.locate(out), options, split_seed, runner)
 
 
 def person_options(person: storage.PathLike | Sequence[float] | None) -> dict[str, Any]:
@@ -76,6 +94,7 @@ def records_or_conversion(
 ) -> Records | Conversion:
     """Videos are stored as the `card` says that its model's were, unless the options say otherwise."""
     options = {name: value for name, value in options.items() if value is not None}
+    data = tfds_source.as_place(data)
     if not holds_records(data):
         if card and card.inputs:
             options = {**stored_as(card), "flow": card.flow or "none", **options}
