@@ -118,6 +118,8 @@ class Url:
     def _make_way(self, files: Any) -> None:
         if self.scheme in ("ram", "hdfs"):  # on the others, a folder is only a prefix
             files.makedirs(str(self.parent))
+        if self.scheme == "ram" and files.exists(str(self)):  # TensorFlow 2.16 appends to it otherwise
+            files.remove(str(self))
 
     @contextlib.contextmanager
     def _files(self) -> Iterator[Any]:
