@@ -3,17 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
+import tensorflow_datasets as tfds
+from google import protobuf
 
 import zoo
 from tests.clips import write_video
 from tests.toys import COLOURS, coloured
 from zoo.records import pipeline, runs
 
-if tf.__version__.startswith("2.16."):
-    pytest.skip("TFDS does not load beside this TensorFlow", allow_module_level=True)
-
-import tensorflow_datasets as tfds
+# It prints why it cannot load, and leaves an empty module.
+if not hasattr(tfds, "features") and int(protobuf.__version__.split(".")[0]) < 6:
+    pytest.skip("this tensorflow-metadata needs a newer protobuf", allow_module_level=True)
 
 kinds = tfds.features
 NAMES = ["red", "blue", "green"]

@@ -97,8 +97,8 @@ def _import_tfds() -> Any:
         from tensorflow_datasets.core import read_only_builder  # noqa: F401
     except Exception as error:  # A protobuf that is too old for it raises several kinds.
         raise ZooError(
-            f"tensorflow-datasets does not load beside TensorFlow {tf.__version__}: {error}. "
-            "Convert this dataset in an environment with a newer TensorFlow."
+            f"tensorflow-datasets does not load: {error}. "
+            'With protobuf older than 6, run: pip install "tensorflow-metadata<1.18"'
         ) from error
     return tfds
 
