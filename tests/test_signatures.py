@@ -150,19 +150,30 @@ def test_tensorflow_2_loads_every_signature():
         np.testing.assert_allclose(found, model(clips), atol=1e-5)
 
 
-@pytest.mark.parametrize(("signature", "frame"), [("jpeg", b"not a picture"), ("raw", bytes(100))])
+@pytest.mark.parametrize(("signature", "frame"), [("jpeg", b"not a picture"), ("raw", b"short")])
 def test_bad_bytes_are_refused(signature, frame):
     served = Servable(zoo.save(small_model("toy", {"width": 8}), "toy").path)
     with pytest.raises(Refusal):
         served.run(signature, {"frames": np.full((1, 2), frame, object)})
 
 
-def test_a_version_is_float32_though_bfloat16_trained_it():
-    model = zoo.build("c3d", classes=3, weights=None, precision="bfloat16", frames=8, size=32, width=0.1)
-    assert any(layer.compute_dtype == "bfloat16" for layer in model._flatten_layers())
+@pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16"])
+def test_a_version_is_float32_though_bfloat16_trained_it(policy, request):
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    keras.config.set_dtype_policy(policy)
+    model = zoo.build("toy", classes=3, precision="bfloat16")
+    model.train_on_batch(random_inputs(model.card)["frames"], np.array([0, 1]))
     nodes = nodes_of(zoo.save(model, "fast").path)
     assert not [node.name for node in nodes if any(each.type == tf.bfloat16 for each in node.attr.values())]
     assert not [node.op for node in nodes if node.op.startswith("_")]
+    assert model.get_layer("classifier").dtype_policy.name == keras.config.dtype_policy().name == policy
+
+
+def test_half_precision_weights_are_not_saved(request):
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    keras.config.set_dtype_policy("float16")
+    with pytest.raises(zoo.ZooError, match="must be float32"):
+        zoo.save(zoo.build("toy", classes=3), "half")
 
 
 def test_our_messages_are_the_real_ones():

@@ -6,6 +6,8 @@ weights. A request that feeds pixels never runs them.
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import tensorflow as tf
 
@@ -41,16 +43,25 @@ def attach(graph: FrozenGraph, card: ModelCard) -> tuple[dict[str, Infos], Infos
 def detach(definition: tf.compat.v1.GraphDef) -> None:
     """Leave the network alone in the graph, as it was."""
     nodes, functions = definition.node, definition.library.function
+    added = (node for node in nodes if node.name.startswith(f"{_SCOPE}/"))
+    called = set(_called_by(added, {function.signature.name: function for function in functions}))
+    # In place, since a copy of the graph is a copy of the weights.
+    for place in reversed(range(len(functions))):
+        if functions[place].signature.name in called:
+            del functions[place]
     for place in reversed(range(len(nodes))):
-        node = nodes[place]
-        if node.name.startswith(f"{_SCOPE}/"):
+        if nodes[place].name.startswith(f"{_SCOPE}/"):
             del nodes[place]
-        elif node.input and node.input[0].startswith(f"{_SCOPE}/"):
+    for node in nodes:
+        if node.input and node.input[0].startswith(f"{_SCOPE}/"):
             node.op = "Placeholder"
             node.ClearField("input")
-    for place in reversed(range(len(functions))):
-        if functions[place].signature.name.startswith(f"{_SCOPE}_"):
-            del functions[place]
+
+
+def _called_by(nodes: Iterable[tf.compat.v1.NodeDef], functions: dict[str, Any]) -> Iterator[str]:
+    for name in (each.func.name for node in nodes for each in node.attr.values() if each.HasField("func")):
+        yield name
+        yield from _called_by(functions[name].node_def, functions)
 
 
 def _decoders(spec: InputSpec, frames: int | None) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

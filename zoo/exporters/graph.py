@@ -3,9 +3,10 @@
 With constant weights, TensorFlow folds batch norm into the kernels and lays them out for the CPU once.
 """
 
+import contextlib
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import keras
@@ -79,7 +80,8 @@ def freeze_model(model: ActionModel, more: Callable[[Tensors], Tensors] = dict) 
     specs = _pixel_specs(card.inputs, any_length=step is not None) or {
         name: tf.TensorSpec([None, None, size], name=name) for name, size in card.features.items()
     }
-    graph = _trace(model.blueprint.network, infer, specs)
+    with _in_float32(model, step or model):
+        graph = _trace(model.blueprint.network, infer, specs)
     graph.inputs.update({name: describe(tensor) for name, tensor in optional.items()})
     return graph
 
@@ -121,6 +123,23 @@ class GraphRunner:
     def __call__(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         feeds = {self._inputs[name]: values for name, values in inputs.items()}
         return self._session.run([self._outputs, self._exact], feeds | self._matrices)[0]
+
+
+@contextlib.contextmanager
+def _in_float32(*networks: keras.Model) -> Iterator[None]:
+    """Set aside Keras's mixed precision, which is slow on most CPUs and which REST has no numbers for."""
+    layers = (layer for network in networks for layer in network._flatten_layers())
+    mixed = {layer: layer.dtype_policy for layer in layers if layer.dtype_policy.name.startswith("mixed_")}
+    default = keras.config.dtype_policy()
+    try:
+        keras.config.set_dtype_policy("float32")
+        for layer in mixed:
+            layer.dtype_policy = "float32"
+        yield
+    finally:
+        keras.config.set_dtype_policy(default)
+        for layer, policy in mixed.items():
+            layer.dtype_policy = policy
 
 
 def _pixel_specs(inputs: dict[str, InputSpec], any_length: bool) -> dict[str, tf.TensorSpec]:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import saved_model_pb2
 
+from zoo import storage
 from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError
 from zoo.exporters import front, warm_up
@@ -77,7 +78,7 @@ def without_signatures(graph: FrozenGraph) -> saved_model_pb2.SavedModel:
     return saved
 
 
-def read(folder: Path) -> FrozenGraph:
+def read(folder: storage.Place) -> FrozenGraph:
     """The network alone, with its numeric inputs."""
     try:
         meta = saved_model_pb2.SavedModel.FromString((folder / _FILE).read_bytes()).meta_graphs[0]

@@ -28,6 +28,11 @@ def register(model: ActionModel, name: str, metrics: dict[str, Any]) -> registry
 
 def require_finite(model: ActionModel) -> None:
     for weight in model.weights:
+        if weight.dtype in ("bfloat16", "float16"):
+            raise ZooError(
+                f"Nothing was saved: {weight.path} is {weight.dtype}, and a version must be float32. "
+                f"Build the model with precision=, or under Keras's mixed_{weight.dtype} policy."
+            )
         if not np.isfinite(weight.numpy()).all():
             raise ZooError(
                 f"Nothing was saved: {weight.path} holds NaN or infinity. Train with a lower rate."
