@@ -124,7 +124,7 @@ def test_unlabelled_videos_teach_but_held_out_ones_are_kept_out(
     assert np.bincount(targets["label"] + 1).tolist() == [6] * 4
     unlabelled = targets["label"] < 0
     part = keras.tree.map_structure(lambda each: each[unlabelled], (frames, targets))
-    terms = model.terms(model(part[0], training=True), part[1], 1.0)
+    terms = model.terms(*model.rows(model(part[0], training=True), part[1], 1.0))
     assert float(terms["loss"]) == pytest.approx(30 * float(terms["cosine_middle"]))
     trained = zoo.train(colour_records, "toy-tapped", teacher=teacher, unlabelled=tmp_path / "more", **QUICK)
     assert trained.metrics["held_out"] and len(trained.version.learnt_from) == 21 + 6

@@ -146,10 +146,10 @@ def test_pieces_give_the_whole_batchs_step_even_after_running_out_of_memory():
         stepper = Stepper(model, build_optimizer(stage, 1, model.trainable_weights), piece=7)
         gradients = stepper._gradients
 
-        def limited(inputs, *rest):
-            if len(inputs) > fits:
+        def limited(parts, *rest):
+            if len(parts[0][0]) > fits:
                 raise tf.errors.ResourceExhaustedError(None, None, "OOM")
-            return gradients(inputs, *rest)
+            return gradients(parts, *rest)
 
         stepper._gradients = limited
         loss = stepper.step(*batch)["loss"]

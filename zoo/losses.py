@@ -1,4 +1,7 @@
-"""The papers' losses. All compute in float32, whatever the precision of their inputs."""
+"""The papers' losses. All compute in float32, whatever the precision of their inputs.
+
+On a replica of `tf.distribute`, each gives its part of a sum over replicas, as Keras's own do.
+"""
 
 import math
 import numbers
@@ -9,6 +12,7 @@ import keras
 from keras import ops
 
 from zoo.errors import ZooError
+from zoo.layers import replicas
 
 __all__ = ["Contrastive", "Cosine", "FlowStability", "MultiKernelMMD", "TemporalSimilarity"]
 
@@ -43,14 +47,26 @@ class MultiKernelMMD(keras.losses.Loss):
     Stage 2 of the soft transfer of Zhang Peng et al., with σ = 1e-6, 1e-5 … 1e6. The kernel's form,
     `exp(−‖x − y‖² / 2σ)`, is ours. The means within a batch leave out each row's pair with itself, so
     the loss can be negative. A batch of one gives 0. It is one number for the whole batch, so sample
-    weights can only scale it.
+    weights can only scale it. Replicas' batches count as one.
 
     Example:
         loss = zoo.losses.MultiKernelMMD()(teacher_features, student_features)
     """
 
     def call(self, target: Tensor, prediction: Tensor) -> Tensor:
-        x, y = (ops.reshape(rows, (ops.shape(rows)[0], -1)) for rows in (target, prediction))
+        return self.of_rows(replicas.gather(target), replicas.gather(prediction))
+
+    def __call__(self, target: Tensor, prediction: Tensor, sample_weight: Tensor | None = None) -> Tensor:
+        loss = super().__call__(target, prediction, sample_weight)
+        # Keras shares a loss among replicas only when it has a batch to average over.
+        averaged = sample_weight is not None and len(ops.convert_to_tensor(sample_weight).shape)
+        return loss if averaged else loss / replicas.count()
+
+    def of_rows(self, target: Tensor, prediction: Tensor) -> Tensor:
+        """The loss of exactly these rows, whatever other replicas have."""
+        x, y = (
+            _tensor(ops.reshape(rows, (ops.shape(rows)[0], -1)), self.dtype) for rows in (target, prediction)
+        )
         m, n = (ops.cast(ops.shape(rows)[0], self.dtype) for rows in (x, y))
         discrepancy = _mean_within(x, m) + _mean_within(y, n) - 2 * ops.mean(_kernels(x, y))
         return ops.where(ops.minimum(m, n) > 1, discrepancy, 0)
@@ -64,6 +80,7 @@ class Contrastive(keras.losses.Loss):
     between two embeddings and y says whether their labels match. Scaling the (batch, size) embeddings to
     length 1, and taking the mean over all pairs i < j, are ours. A batch of one gives 0. With sample
     weights of shape (batch,) it is a weighted mean, in which a pair has the product of its two weights.
+    Replicas' batches count as one.
 
     Example:
         loss = zoo.losses.Contrastive(margin=1)(labels, embeddings)
@@ -79,15 +96,15 @@ class Contrastive(keras.losses.Loss):
         return {**super().get_config(), "margin": self.margin}
 
     def __call__(self, labels: Tensor, embeddings: Tensor, sample_weight: Tensor | None = None) -> Tensor:
-        labels, embeddings = ops.convert_to_tensor(labels), _tensor(embeddings, self.dtype)
-        if sample_weight is None:
-            sample_weight = 1
-        weights = ops.reshape(_tensor(sample_weight, self.dtype), (-1,))
-        self._require_rows(labels, embeddings, weights)
+        return (
+            self.of_rows(*replicas.gather(self._rows(labels, embeddings, sample_weight))) / replicas.count()
+        )
+
+    def of_rows(self, labels: Tensor, embeddings: Tensor, weights: Tensor) -> Tensor:
+        """The loss of exactly these rows, each with a weight, whatever other replicas have."""
         # Keras would cast the labels to float, which merges large ones, so they are compared first.
         labels = ops.reshape(labels, (ops.shape(labels)[0], -1))
         matches = ops.cast(ops.all(ops.equal(labels[:, None], labels[None]), -1), self.dtype)
-        weights = weights * ops.ones_like(matches[0])
         # Padding may hold anything, and a weight of zero would not silence a NaN.
         return super().__call__((matches, weights), ops.where(weights[:, None] > 0, embeddings, 0))
 
@@ -99,7 +116,9 @@ class Contrastive(keras.losses.Loss):
         pairs = ops.triu(weights[:, None] * weights[None], 1)
         return ops.divide_no_nan(ops.sum(pairs * terms), ops.sum(pairs))
 
-    def _require_rows(self, labels: Tensor, embeddings: Tensor, weights: Tensor) -> None:
+    def _rows(self, labels: Tensor, embeddings: Tensor, weights: Tensor | None) -> tuple[Tensor, ...]:
+        labels, embeddings = ops.convert_to_tensor(labels), _tensor(embeddings, self.dtype)
+        weights = ops.reshape(_tensor(1 if weights is None else weights, self.dtype), (-1,))
         rows = {*labels.shape[:1], *embeddings.shape[:1], *(set(weights.shape) - {1})} - {None}
         if len(embeddings.shape) != 2 or len(labels.shape) == 0 or len(rows) > 1:
             raise ZooError(
@@ -107,6 +126,7 @@ class Contrastive(keras.losses.Loss):
                 f"{tuple(embeddings.shape)}. Give it (batch, size) embeddings, with one label for each row, "
                 "and one sample weight for each if there are any."
             )
+        return labels, embeddings, weights * ops.ones_like(embeddings[:, 0])
 
 
 class _SequenceLoss(keras.losses.Loss):

@@ -85,7 +85,8 @@ def train(flags: dict[str, Any], data: str) -> None:
         flags["weights"] = None
     options |= flags
     trained = _adapt(data, options) if options.keys() & ADAPTATION.keys() else zoo.train(data, **options)
-    output.print_scores(str(trained.version), trained.metrics, as_json)
+    if trained.is_chief:
+        output.print_scores(str(trained.version), trained.metrics, as_json)
 
 
 def _adapt(data: str, options: dict[str, Any]) -> Any:

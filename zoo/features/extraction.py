@@ -43,7 +43,12 @@ class Features:
 
     def compute(self, looks: Sequence[pipeline.Look]) -> None:
         """Fill in what the cache lacks."""
-        missing = {item: look for look in looks if (item := _item(*look)) not in self._entry}
+        if missing := {item: look for look in looks if (item := _item(*look)) not in self._entry}:
+            # Workers that share a cache want the same views at the same time, and one can do it for all.
+            with storage.exclusive(self._entry.folder):
+                self._fill({item: look for item, look in missing.items() if item not in self._entry})
+
+    def _fill(self, missing: dict[str, pipeline.Look]) -> None:
         if not missing:
             return
         size = sum(

@@ -3,15 +3,18 @@
 import keras
 from keras import ops
 
+from zoo.layers import replicas
 from zoo.layers.shapes import Tensor
 
 
 def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
-    """Normalise by the batch's own statistics. Returns the result, the mean and the variance."""
-    if keras.backend.backend() == "tensorflow" and beta.dtype == "float32":
+    """Normalise by the statistics of all replicas' batch. Returns the result, the mean and the variance."""
+    alone = replicas.count() == 1
+    if alone and keras.backend.backend() == "tensorflow" and beta.dtype == "float32":
         return _fused_batch_norm(x, gamma, beta, epsilon)
     precise = ops.cast(x, beta.dtype)
-    mean, variance = ops.moments(precise, axes=list(range(len(x.shape) - 1)))
+    axes = list(range(len(x.shape) - 1))
+    mean, variance = ops.moments(precise, axes) if alone else replicas.moments(precise)
     gain = gamma * ops.rsqrt(variance + epsilon)
     return ops.cast(precise * gain + (beta - mean * gain), x.dtype), mean, variance
 

@@ -50,7 +50,7 @@ def contrast_terms(outputs: dict[str, Any], kinds: Any, present: Any, contrast: 
     kinds, real = ops.repeat(kinds, present.shape[1]), ops.reshape(present, (-1,))
     terms = {
         "view": view_loss(outputs["h"], outputs["z"], present),
-        "class": Contrastive(contrast.margin)(kinds, clips, real),
+        "class": Contrastive(contrast.margin).of_rows(kinds, clips, real),
     }
     total = contrast.view_loss * terms["view"] + contrast.class_loss * terms["class"]
     return {"loss": total, **terms, "spread": spread(ops.stop_gradient(outputs["z"]))}

@@ -10,6 +10,7 @@ from keras import ops
 
 from zoo.card import STATE
 from zoo.errors import ZooError
+from zoo.layers import replicas
 from zoo.losses import FlowStability, TemporalSimilarity
 from zoo.metrics import MeanAveragePrecision
 from zoo.models.action_model import ActionModel
@@ -56,11 +57,12 @@ class OnlineModel(ActionModel):
         entropies = [cross_entropy(x[:, counted], targets[:, counted], weights[:, counted]) for x in judged]
         states = {stream: outputs[f"{stream}_states"] for stream in streams}
         terms = {"labels": sum(entropies) / len(entropies)}
+        whole = replicas.count()  # Keras divides a loss by this, but these rows are every replica's
         if "flow" in states:
-            terms["stability"] = FlowStability()(outputs["flow_features"], states["flow"], weights)
+            terms["stability"] = whole * FlowStability()(outputs["flow_features"], states["flow"], weights)
         if len(states) == 2:
             similarity = TemporalSimilarity(compare_steps=rules.compare_steps)
-            terms["similarity"] = similarity(states["rgb"], states["flow"], weights)
+            terms["similarity"] = whole * similarity(states["rgb"], states["flow"], weights)
         total = sum(getattr(rules, name, 1) * term for name, term in terms.items())
         # Both extra terms fall if the states merely shrink, which this would show.
         size = ops.sqrt(ops.mean(ops.square(ops.stop_gradient(ops.stack(list(states.values()))))))
@@ -81,13 +83,21 @@ class OnlineModel(ActionModel):
         if sample_weight is not None:
             weights *= ops.reshape(ops.cast(sample_weight, weights.dtype), (ops.shape(logits)[0], -1))
         if isinstance(y_pred, dict):
-            return self.terms(y_pred, y, weights)["loss"] + sum(self.losses)
+            loss = self.terms(*replicas.gather((y_pred, y, weights)))["loss"]
+            return (loss + sum(self.losses)) / replicas.count()
         if training:
             raise ZooError("A timed model learns from features. Fit it on zoo.dataset(..., model).")
-        return cross_entropy(logits, y, weights)
+        return cross_entropy(*replicas.gather((logits, y, weights))) / replicas.count()
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         return super().compute_metrics(x, y, _logits(y_pred), sample_weight)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Keras builds on the mean of the replicas' first shares, but a whole video goes to one of them."""
+        if iterator is not None and self.distribute_strategy.num_replicas_in_sync > 1:
+            *_, batches = next(iter(iterator))
+            iterator, data_batch = None, self.distribute_strategy.experimental_local_results(next(batches))[0]
+        super()._maybe_symbolic_build(iterator=iterator, data_batch=data_batch)
 
 
 def online(built: ActionModel) -> OnlineModel:

@@ -13,7 +13,7 @@ from keras import ops
 
 from zoo.card import InputSpec
 from zoo.errors import ZooError
-from zoo.layers import PoolToGrid
+from zoo.layers import PoolToGrid, replicas
 from zoo.losses import Cosine, MultiKernelMMD
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import LOSSES, Teaching
@@ -81,15 +81,25 @@ class TaughtModel(ActionModel):
         """Save the student alone."""
         return self.blueprint.network.save(*arguments, **options)
 
+    def rows(self, outputs: Any, targets: Any, weights: Any, active: Container[str] = LOSSES) -> tuple:
+        """What `terms` needs of each clip. Taps are large, so each gives only its clip's loss."""
+        hints = {}
+        for hint in self.lesson.hints:
+            if hint.loss in active:
+                pair = targets[hint.name], outputs[hint.name]
+                hints[hint.name] = pair if hint.loss == "mmd" else _EACH_CLIP[hint.loss](*pair)
+        return outputs[LOGITS], targets[LABEL], weights, hints
+
     def terms(
-        self, outputs: Any, targets: Any, weights: Any, active: Container[str] = LOSSES
+        self, logits: Any, labels: Any, weights: Any, hints: dict[str, Any], active: Container[str] = LOSSES
     ) -> dict[str, Any]:
-        """The total `loss`, with the accuracy and each unweighted term beside it."""
-        terms = label_terms(outputs[LOGITS], targets[LABEL], weights)
+        """The total `loss` of some `rows`, with the accuracy and each unweighted term beside it."""
+        terms = label_terms(logits, labels, weights)
         total = terms["loss"] * float("labels" in active)
         for hint in self.lesson.hints:
             if hint.loss in active:
-                terms[hint.name] = _MEASURES[hint.loss](targets[hint.name], outputs[hint.name])
+                rows = hints[hint.name]
+                terms[hint.name] = MultiKernelMMD().of_rows(*rows) if hint.loss == "mmd" else ops.mean(rows)
                 total += getattr(self.lesson.teaching, hint.loss) * terms[hint.name]
         return {**terms, "loss": total}
 
@@ -101,12 +111,15 @@ class TaughtModel(ActionModel):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Any:
-        weights = 1.0 if sample_weight is None else sample_weight
+        labels = ops.cast(_pick(y, LABEL), "int32")
+        weights = ops.ones_like(labels, "float32") * (1.0 if sample_weight is None else sample_weight)
         if training and not isinstance(y, dict):
             raise ZooError("A taught model needs its teacher's features. Fit it on zoo.dataset(..., model).")
         if training:
-            return self.terms(y_pred, y, weights)["loss"] + sum(self.losses)
-        return label_terms(_pick(y_pred, LOGITS), ops.cast(_pick(y, LABEL), "int32"), weights)["loss"]
+            loss = self.terms(*replicas.gather(self.rows(y_pred, y, weights)))["loss"] + sum(self.losses)
+        else:
+            loss = label_terms(*replicas.gather((_pick(y_pred, LOGITS), labels, weights)))["loss"]
+        return loss / replicas.count()
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         labels = _pick(y, LABEL)
@@ -178,7 +191,7 @@ def _plan_hints(
 
 def _soft_labels(target: Any, prediction: Any) -> Any:
     wanted, given = (ops.log_softmax(ops.cast(x, "float32") / TEMPERATURE) for x in (target, prediction))
-    return TEMPERATURE**2 * ops.mean(ops.sum(ops.exp(wanted) * (wanted - given), -1))
+    return TEMPERATURE**2 * ops.sum(ops.exp(wanted) * (wanted - given), -1)
 
 
 def _name(loss: str, tap: str | None) -> str:
@@ -190,4 +203,4 @@ def _pick(values: Any, key: str) -> Any:
 
 
 _ROLES = ("middle", "late", "last")
-_MEASURES: dict[str, Any] = {"cosine": Cosine(), "mmd": MultiKernelMMD(), "soft_labels": _soft_labels}
+_EACH_CLIP: dict[str, Any] = {"cosine": Cosine(reduction=None), "soft_labels": _soft_labels}

@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from zoo import registry, storage
 from zoo.errors import ZooError
@@ -19,10 +20,12 @@ from zoo.records.recordings import by_recording, recordings_apart
 from zoo.records.sources import as_records, person_options, records_or_conversion, stored_as
 from zoo.records.unlabelled import unlabelled_records
 from zoo.training import evaluation, reporting
+from zoo.training.cluster import choose_strategy
 from zoo.training.job import Trained
 from zoo.training.matching import check_data
 from zoo.training.runner import Run, check_seed
 from zoo.training.settings import SETTINGS, plan_stages, take
+from zoo.training.team import Team
 
 # Squaring the views' mean probabilities sharpens them, so that there is something to learn from one view too.
 _SHARPNESS = 2
@@ -37,6 +40,7 @@ def adapt(
     seed: int = 0,
     precision: str = "auto",
     report: storage.PathLike | None = None,
+    strategy: tf.distribute.Strategy | None = None,
     **options: Any,
 ) -> Trained:
     """Adapt a registered clip model to unlabelled recordings, as its next version.
@@ -50,49 +54,91 @@ def adapt(
         model: `office` or `office:3`, whose weights it starts from.
         data: records, a table of views, or a folder of videos. Any labels in it are not used.
         validation: labelled records or videos. Those that the model was trained on are left out.
+        strategy: as in `zoo.train`. Every worker's registry must have `model`.
         **options: the recipe's settings, and how to read `validation`, such as `annotations`.
     """
-    check_seed(seed)
-    if report is not None:
-        reporting.check_path(report)
+    team = Team(choose_strategy(strategy))
+    with team.watching():
+        with team.together():
+            check_seed(seed)
+            if report is not None and team.is_chief:
+                reporting.check_path(report)
+            start = _adaptable(model)
+            in_use = registry.find(start.name)
+            settings = take(options, SETTINGS)
+            keras.utils.set_random_seed(seed)
+            network = build(start.card.architecture, weights=start, precision=precision)
+            stages = plan_stages(_recipe(network), finetune, settings)
+            checked, judged = _validation_clips(validation, (start, in_use), options)
+            crop = person_options(options["person"]) if options.get("person") else {}
+            records = unlabelled_records(data, stored_as(start.card) | crop)
+            check_data(start.card, records, same_flow=True)
+            clips = _not_in(records.index, judged + checked.clips("test"))
+        before = team.from_chief(lambda: _score_and_pin(in_use, start, network, checked, judged))
+        team.require_same(data=[clip.source for clip in clips])
+        said = team.from_chief(lambda: list(map(_guesses(network, clips).get, clips)))
+        guesses = dict(zip(clips, map(np.asarray, said), strict=True))
+        run = Run(
+            network, records, stages, name=start.name, seed=seed, refit=False, team=team, guesses=guesses
+        )
+        judgement = _Judgement(start, in_use, before, checked, judged)
+        with run.finished():
+            return Trained.by_chief(team, network, lambda: _register(run, judgement, data, report))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Judgement:
+    """What the new version is compared with, and on which clips."""
+
+    start: registry.Version
+    in_use: registry.Version
+    in_use_top1: float
+    records: Records
+    clips: list[StoredClip]
+
+
+def _adaptable(model: str) -> registry.Version:
     start = registry.find(model)
     if start.number is None:
         raise ZooError(f"{model} is a path. Name a registered model, so that it can get a new version.")
     if start.card.task != "clip":
         raise ZooError(f"{start} is a timed model. Label the new footage, and train with --weights {start}.")
-    in_use = registry.find(start.name)
-    settings = take(options, SETTINGS)
-    keras.utils.set_random_seed(seed)
-    network = build(start.card.architecture, weights=start, precision=precision)
-    stages = plan_stages(_recipe(network), finetune, settings)
-    checked, judged = _validation_clips(validation, (start, in_use), options)
-    crop = person_options(options["person"]) if options.get("person") else {}
-    records = unlabelled_records(data, stored_as(start.card) | crop)
-    check_data(start.card, records, same_flow=True)
-    clips = _not_in(records.index, judged + checked.clips("test"))
-    current = (
-        network if in_use == start else build(in_use.card.architecture, weights=in_use, precision=precision)
-    )
-    before = evaluation.evaluate(current, checked, judged)["top1"]
+    return start
 
+
+def _score_and_pin(
+    in_use: registry.Version,
+    start: registry.Version,
+    network: ActionModel,
+    records: Records,
+    clips: list[StoredClip],
+) -> float:
+    if in_use != start:
+        network = build(in_use.card.architecture, weights=in_use, precision=network.precision)
+    top1 = evaluation.evaluate(network, records, clips)["top1"]
     # Otherwise the newest version would be the one in use, before anyone had compared them.
     registry.promote(str(in_use))
-    guesses = _guesses(network, clips)
-    run = Run(network, records, stages, name=start.name, seed=seed, refit=False, guesses=guesses)
-    with run.finished():
-        examination = evaluation.examine(network, checked, judged, run.features)
-        metrics = examination.metrics
-        metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
-        network.note_learning(clip.source for clip in clips)
-        training = {"data": str(storage.locate(data)), "from": str(start), **run.describe()}
-        training["tuned_on"] = sorted(_tuned_on(start) - {clip.source for clip in clips})
-        version = register(network, start.name, {**metrics, "training": training})
+    return top1
+
+
+def _register(
+    run: Run, judgement: _Judgement, data: storage.PathLike, report: storage.PathLike | None
+) -> Trained:
+    network, start, in_use, before = run.model, judgement.start, judgement.in_use, judgement.in_use_top1
+    examination = evaluation.examine(network, judgement.records, judgement.clips, run.features)
+    metrics = examination.metrics
+    metrics |= {"epochs": run.epochs(), **run.findings(), "in_use": str(in_use), "in_use_top1": before}
+    sources = {clip.source for clip in run.unlabelled}
+    network.note_learning(sources)
+    training = {"data": str(storage.locate(data)), "from": str(start), **run.describe()}
+    training["tuned_on"] = sorted(_tuned_on(start) - sources)
+    version = register(network, start.name, {**metrics, "training": training})
     # Someone may have promoted another version meanwhile, which this one was not compared with.
     promoted = metrics["top1"] >= before and registry.promoted(start.name) == in_use.number
     promoted &= not metrics.get("collapsed")
     if promoted:
         registry.promote(str(version))
-    written = reporting.report_or_warn(report, str(version), examination, checked, training)
+    written = reporting.report_or_warn(report, str(version), examination, judgement.records, training)
     return Trained(version, network, {**metrics, "promoted": promoted, **written})
 
 

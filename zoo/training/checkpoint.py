@@ -11,6 +11,7 @@ import safetensors.numpy
 
 from zoo import storage
 from zoo.errors import ZooError
+from zoo.training.team import Team
 
 Arrays = dict[str, list[np.ndarray]]
 # Saving may take at most this share of a run's time.
@@ -18,11 +19,22 @@ _OVERHEAD = 0.05
 
 
 class Checkpoint:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """Only the chief has the file."""
+
+    def __init__(self, path: Path, team: Team) -> None:
+        self.path, self._team = path, team
         self._due = 0.0
 
     def load(self) -> tuple[dict[str, Any], Arrays] | None:
+        team = self._team
+        with team.together():
+            state, arrays = (team.is_chief and self._read()) or (None, {})
+        state, groups = team.from_each((state, list(arrays)))[0]
+        if state is None:
+            return None
+        return state, {group: team.chiefs_arrays(arrays.get(group, [])) for group in groups}
+
+    def _read(self) -> tuple[dict[str, Any], Arrays] | None:
         if not self.path.exists():
             return None
         try:
@@ -38,7 +50,7 @@ class Checkpoint:
     def save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
         """Save, unless the last save was so recent that little would be lost."""
         start = time.monotonic()
-        if start < self._due:
+        if start < self._due or not self._team.is_chief:
             return
         groups = arrays()
         tensors = {

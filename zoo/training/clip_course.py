@@ -33,15 +33,23 @@ class ClipCourse(Course):
         self.clips, self.count = self._feed.clips, len(self._feed.clips)
         # Accuracy says nothing about a stage that does not learn from labels.
         self.validates = bool(job.validation) and "labels" in stage.losses
+        teaching = self.network.lesson.teaching if isinstance(self.network, TaughtModel) else None
+        self.coupled = bool(teaching and teaching.mmd and "mmd" in stage.losses)
         self._infer = tf.function(self._logits, reduce_retracing=True, autograph=False)
 
     def dataset(self, plan: Callable[[], Iterable[Draw]]) -> tf.data.Dataset:
         return self._feed.dataset(plan)
 
-    def terms(self, outputs: Any, targets: Any, weights: tf.Tensor) -> dict[str, tf.Tensor]:
+    def rows(self, outputs: Any, targets: Any, weights: tf.Tensor) -> tuple:
         if isinstance(self.network, TaughtModel):
-            return self.network.terms(outputs, targets, weights, self._stage.losses)
-        return label_terms(outputs, targets, weights)
+            return self.network.rows(outputs, targets, weights, self._stage.losses)
+        return outputs, targets, weights
+
+    def terms(self, *rows: Any) -> dict[str, tf.Tensor]:
+        if isinstance(self.network, TaughtModel):
+            logits, labels, weights, hints = rows
+            return self.network.terms(logits, labels, weights, hints, self._stage.losses)
+        return label_terms(*rows)
 
     def validate(self, piece: int) -> dict[str, float]:
         clips, arrange = self._job.validation, in_order if self._cached else as_keras
@@ -56,10 +64,7 @@ class ClipCourse(Course):
         return held_out_scores(logits, self._job.labels(clips))
 
     def piece(self, batch_size: int) -> int:
-        model = self._job.model
-        fits = batch_size if self._cached else min(batch_size, clips_that_fit(model))
-        # The MMD of one clip is always zero.
-        return max(fits, 2) if isinstance(model, TaughtModel) and model.lesson.teaching.mmd else fits
+        return batch_size if self._cached else min(batch_size, clips_that_fit(self._job.model))
 
     def _logits(self, inputs: Any) -> tf.Tensor:
         with self._job.model.in_precision():

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import ZooError
 from zoo.models.recipe import Stage
 from zoo.progress import bar, log
 from zoo.records import pipeline
@@ -20,6 +19,7 @@ from zoo.training.job import Job, Outcome
 from zoo.training.optimizers import build_optimizer
 from zoo.training.scores import merit
 from zoo.training.stepper import Stepper
+from zoo.training.team import CommonError
 
 _SAVE_WITHIN_EPOCH_SECONDS = 300
 
@@ -38,12 +38,13 @@ class Descent:
     def __init__(self, stage: Stage, job: Job, course: Course) -> None:
         self.stage, self.job, self.course, self.network = stage, job, course, course.network
         if not self.network.trainable_weights:
-            raise ZooError(f"Stage {stage.name!r} has nothing to train: every layer is frozen.")
+            raise CommonError(f"Stage {stage.name!r} has nothing to train: every layer is frozen.")
         self.batch_size = min(stage.batch_size, course.count)
+        self.shares = job.team.shares(self.batch_size)
         self.steps_per_epoch = max(math.ceil(course.count / self.batch_size), stage.least_steps)
         self.epochs = job.repeat.get("best_epoch", stage.epochs)
         self.optimizer = build_optimizer(stage, self.steps_per_epoch, self.network.trainable_weights)
-        self.state = _State(course.piece(self.batch_size))
+        self.state = _State(min(job.team.from_each(course.piece(self.batch_size))))
         self.best: list[np.ndarray] = []
 
     def run(self, keep_start: bool) -> Outcome:
@@ -55,7 +56,7 @@ class Descent:
                 variable.assign(value)
         elif keep_start and self.course.validates:
             self._validate(epoch=0)
-        if self.state.piece < self.batch_size:
+        if self.state.piece < max(map(len, self.shares)):
             log.info(f"Accumulating each batch of {self.batch_size} in pieces of {self.state.piece} clips.")
         with pipeline.naming_damage(self.course.clips), self.job.model.in_precision():
             self._train()
@@ -69,9 +70,18 @@ class Descent:
         return outcome
 
     def _train(self) -> None:
-        state = self.state
-        stepper = Stepper(self.network, self.optimizer, state.piece, self.course.terms)
-        stream = iter(self._dataset().batch(self.batch_size, drop_remainder=True).prefetch(2))
+        state, course = self.state, self.course
+        stepper = Stepper(
+            self.network,
+            self.optimizer,
+            state.piece,
+            course.terms,
+            rows=course.rows,
+            coupled=course.coupled,
+            team=self.job.team,
+            shares=self.shares,
+        )
+        stream = iter(self._batches())
         while (epoch := len(state.history) + 1) <= self.epochs and not self._out_of_patience():
             saved = time.monotonic()
             steps = range(state.step, epoch * self.steps_per_epoch)
@@ -93,21 +103,22 @@ class Descent:
             shown = ", ".join(f"{name} {score:.3f}" for name, score in scores.items() if "mean" not in name)
             log.info(f"{self.stage.name} {epoch}/{self.epochs}: {shown}")
 
-    def _dataset(self) -> tf.data.Dataset:
+    def _batches(self) -> tf.data.Dataset:
+        """This worker's share of each batch. It reads nothing else."""
         length = self.steps_per_epoch * self.batch_size
         first, start = divmod(self.state.step * self.batch_size, length)
+        own = {place for replica in self.job.team.own for place in self.shares[replica]}
 
         def plan() -> Iterator[Draw]:
             for epoch in range(first, self.epochs):
-                yield from draws(
-                    self.course.count, length, self.job.seed, epoch, start if epoch == first else 0
-                )
+                every = draws(self.course.count, length, self.job.seed, epoch, start if epoch == first else 0)
+                yield from (draw for place, draw in enumerate(every) if place % self.batch_size in own)
 
-        return self.course.dataset(plan)
+        return self.course.dataset(plan).batch(len(own), drop_remainder=True).prefetch(2)
 
     def _validate(self, epoch: int) -> dict[str, float]:
         state, rate = self.state, functools.partial(merit, by_loss=self.stage.by_loss)
-        scores = self.course.validate(state.piece)
+        scores = self.job.team.from_chief(lambda: self.course.validate(state.piece))
         self._require_finite(scores["loss"], epoch)
         if state.best_scores is None or rate(scores) > rate(state.best_scores):
             state.best_scores = scores
@@ -121,7 +132,7 @@ class Descent:
 
     def _require_finite(self, loss: float, epoch: int) -> None:
         if not math.isfinite(loss):
-            raise ZooError(
+            raise CommonError(
                 f"The loss became NaN or infinite in epoch {epoch} of stage {self.stage.name!r}, so nothing "
                 f"was registered. Try a --learning_rate below {self.stage.learning_rate:g}."
             )

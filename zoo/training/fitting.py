@@ -31,6 +31,11 @@ def for_fit(
 ) -> tf.data.Dataset:
     if not isinstance(batch_size, int) or batch_size < 1:
         raise ZooError(f"batch_size is {batch_size}, but it must be a whole number, 1 or more.")
+    replicas = model.distribute_strategy.num_replicas_in_sync
+    if batch_size % replicas:
+        raise ZooError(
+            f"Keras cannot share a batch_size of {batch_size} among {replicas} devices. Give a multiple."
+        )
     labels = model.card.label_numbers([label for clip in clips for label in clip.labels])
     if any(clip.split != "test" for clip in clips):
         model.note_learning(clip.source for clip in (*clips, *unlabelled))
@@ -43,14 +48,17 @@ def for_fit(
             raise ZooError("A teacher cannot teach a frozen network. Set `trainable` on each of its layers.")
         stages = [stage for stage in model.blueprint.recipe.all_stages if isinstance(stage, Stage)]
         feed = feed_for(model, clips, augment or (stages or [Stage()])[-1].augment, unlabelled)
-        count, epochs = len(feed.clips), itertools.count()
-        weighted = feed.dataset(lambda: draws(count, count, seed, next(epochs)))
+        count, epochs = _epoch_length(model, len(feed.clips), batch_size), itertools.count()
+        weighted = feed.dataset(lambda: draws(len(feed.clips), count, seed, next(epochs)))
         dataset = weighted.map(lambda frames, targets, _: (frames, targets))
     else:
         looks = pipeline.centre_looks(clips, model.spec)
         requests = [(*look, (label,)) for look, label in zip(looks, labels, strict=True)]
         views = pipeline.read_views(model.card.inputs, lambda: requests, (LABEL_SPEC,))
         count, dataset = len(clips), views.map(lambda inputs, label: (as_keras(inputs), label))
+        if count < replicas:
+            raise ZooError(f"Keras cannot share {count} clips among {replicas} devices. Use zoo.evaluate.")
+        batch_size = min(batch_size, count - count % replicas)  # Keras needs a first batch that splits evenly
     return _batched(dataset, count, batch_size)
 
 
@@ -59,9 +67,14 @@ def _timed(model: OnlineModel, clips: Sequence[StoredClip], batch_size: int, see
     if not any(clip.split == "train" for clip in clips):
         return _batched(windows.whole(), len(clips), 1)
     windows.standardise()
-    epochs = itertools.count()
-    dataset = windows.dataset(lambda: draws(windows.count, windows.count, seed, next(epochs)))
-    return _batched(dataset, windows.count, batch_size)
+    count, epochs = _epoch_length(model, windows.count, batch_size), itertools.count()
+    dataset = windows.dataset(lambda: draws(windows.count, count, seed, next(epochs)))
+    return _batched(dataset, count, batch_size)
+
+
+def _epoch_length(model: ActionModel, count: int, batch_size: int) -> int:
+    """With several replicas, the last batch is filled from the first, so that none trains on nothing."""
+    return count if model.distribute_strategy.num_replicas_in_sync == 1 else count + -count % batch_size
 
 
 def _batched(dataset: tf.data.Dataset, count: int, batch_size: int) -> tf.data.Dataset:

@@ -6,23 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from zoo import registry
+from zoo import registry, storage
 from zoo.features.extraction import FeaturesOf
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Probe, Stage
 from zoo.records.manifest import StoredClip
 from zoo.training.checkpoint import Arrays
 from zoo.training.feed import Feed
+from zoo.training.team import Team
 from zoo.video.views import Augment
 
 
 @dataclass(frozen=True)
 class Trained:
-    """The result of `zoo.train`: the new version, the Keras model, and its scores."""
+    """The result of `zoo.train`: the new version, the Keras model, and its scores.
+
+    Every worker gets one, but `version` is in the registry of the worker that `is_chief`.
+    """
 
     version: registry.Version
     model: ActionModel
     metrics: dict[str, Any]
+    is_chief: bool = True
+
+    @classmethod
+    def by_chief(cls, team: Team, model: ActionModel, register: Callable[[], "Trained"]) -> "Trained":
+        """The chief scores and registers the model, and tells the others."""
+        with team.together():
+            own = register() if team.is_chief else None
+        told = own and (own.version.name, own.version.number, str(own.version.path), own.metrics)
+        name, number, path, metrics = team.from_each(told)[0]
+        return own or cls(registry.Version(name, number, storage.locate(path)), model, metrics, False)
 
 
 @dataclass
@@ -77,6 +91,7 @@ class Job:
     guesses: dict[StoredClip, np.ndarray] = field(default_factory=dict)
     repeat: dict[str, Any] = field(default_factory=dict)
     resume: tuple[dict[str, Any], Arrays] | None = None
+    team: Team = field(default_factory=Team)
 
     def labels(self, clips: list[StoredClip]) -> list[int]:
         return self.model.card.label_numbers([clip.label for clip in clips])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from zoo import hardware, storage
+from zoo import storage
 from zoo.card import EventRule
 from zoo.errors import ZooError
 from zoo.features.extraction import CentreFeatures, Features
@@ -28,6 +28,7 @@ from zoo.training.folds import part_of
 from zoo.training.job import Job, Outcome
 from zoo.training.lessons import feed_for
 from zoo.training.probe import run_probe
+from zoo.training.team import Team
 from zoo.training.timed_course import TimedCourse
 from zoo.training.views_course import ViewsCourse
 
@@ -55,12 +56,14 @@ class Run:
         name: str,
         seed: int,
         refit: bool,
+        team: Team,
         teacher: Features | None = None,
         unlabelled: Sequence[StoredClip] = (),
         guesses: dict[StoredClip, np.ndarray] | None = None,
     ) -> None:
         """With `guesses`, their clips are trained on as unlabelled, and none of the records' others."""
         self.model, self.records, self.stages, self.seed = model, records, stages, seed
+        self.team = team
         self.train, self.validation = (
             ([], []) if guesses else (records.require("train"), records.clips("validation"))
         )
@@ -83,18 +86,27 @@ class Run:
             [clip.digest for clip in unlabelled],
             (teacher.key, model.lesson.teaching) if teacher else None,
         )
-        self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors")
+        self._checkpoint = Checkpoint(storage.cache("runs") / f"{name}-{key}" / "run.safetensors", team)
+        # Paths and the last bits of weights may differ between machines, so this has neither.
+        self._agreed = {
+            "data": [(clip.source, clip.labels) for clip in (*self.train, *self.validation, *unlabelled)],
+            "model": (model.card.to_json(), model.lesson.teaching if teacher else None),
+            "recipe": ([dataclasses.asdict(stage) for stage in stages], refit),
+            "seed": seed,
+        }
         self.logs = storage.home() / "logs" / name / datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
 
     @contextlib.contextmanager
     def finished(self) -> Iterator[None]:
         """Train. The checkpoint is kept until the block, which saves the model, succeeds."""
-        folder = self._checkpoint.path.parent
-        with storage.exclusive(folder):
-            log.info(f"Training {self.model.card.architecture} on {hardware.describe(self.model.precision)}.")
+        folder, team = self._checkpoint.path.parent, self.team
+        team.require_same(**self._agreed)
+        with storage.exclusive(folder) if team.is_chief else contextlib.nullcontext():
+            log.info(f"Training {self.model.card.architecture} on {team.describe(self.model.precision)}.")
             self._run_stages()
             yield
-            storage.remove(folder)
+            if team.is_chief:
+                storage.remove(folder)
 
     def describe(self) -> dict[str, Any]:
         """How the model was trained, for its version."""
@@ -128,7 +140,14 @@ class Run:
             self._features[tap] = CentreFeatures(self.model, tap)
         return self._features[tap]
 
+    def _take_chiefs_weights(self) -> None:
+        if self.team.workers > 1:
+            self._assign(self.team.chiefs_arrays(self._values()))
+
     def _run_stages(self) -> None:
+        if self.team.workers > 1:
+            self._take_chiefs_weights()
+            self._start = self._values()
         resume = saved = self._checkpoint.load()
         if saved:
             self.outcomes = [Outcome(**outcome) for outcome in saved[0]["outcomes"]]
@@ -146,24 +165,34 @@ class Run:
             if resume:
                 self._assign(resume[1]["model"])
             self.outcomes.append(self._run_stage(stage, number, resume))
+            self._take_chiefs_weights()
             resume = None
             if number == len(self.stages) - 1:  # a refit would have seen the validation data
                 last = self.outcomes[-1]
-                card = calibrate(self.model, self.train, self.validation, self.features, last.held_out)
-                last.events = dataclasses.asdict(card.events)
-                last.calibration = {"temperature": card.temperature, "unsure_below": card.unsure_below}
+                last.events, last.calibration = self.team.from_chief(self._calibrate)
         last = self.outcomes[len(self.stages) - 1]
         self.model.card = dataclasses.replace(
             self.model.card, events=EventRule(**last.events), **last.calibration
         )
 
+    def _calibrate(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        card = calibrate(self.model, self.train, self.validation, self.features, self.outcomes[-1].held_out)
+        calibration = {"temperature": card.temperature, "unsure_below": card.unsure_below}
+        return dataclasses.asdict(card.events), calibration
+
+    def _open_logs(self, name: str) -> tf.summary.SummaryWriter:
+        if not self.team.is_chief:
+            return tf.summary.create_noop_writer()
+        with storage.writing(self.logs):
+            self.logs.mkdir(parents=True, exist_ok=True)
+        return tf.summary.create_file_writer(str(self.logs / name))
+
     def _run_stage(
         self, stage: Probe | Stage, number: int, resume: tuple[dict[str, Any], Arrays] | None
     ) -> Outcome:
         refitting = number >= len(self.stages)
-        with storage.writing(self.logs):
-            self.logs.mkdir(parents=True, exist_ok=True)
-        writer = tf.summary.create_file_writer(str(self.logs / (stage.name + "-refit" * refitting)))
+        with self.team.together():
+            writer = self._open_logs(stage.name + "-refit" * refitting)
 
         def log_epoch(epoch: int, scores: dict[str, float]) -> None:
             with writer.as_default(step=epoch):
@@ -187,15 +216,17 @@ class Run:
             guesses=self._guesses,
             repeat=self.outcomes[number - len(self.stages)].chosen if refitting else {},
             resume=resume,
+            team=self.team,
         )
         with contextlib.closing(writer):
             if isinstance(stage, Probe):
-                return run_probe(stage, job)
+                return Outcome(**self.team.from_chief(lambda: vars(run_probe(stage, job))))
             has_classifier = any(
                 isinstance(each, Probe) or ("labels" in each.losses and stage.logits in (None, each.logits))
                 for each, _ in earlier
             )
-            course = _COURSES[stage.objective](stage, job)
+            with self.team.together():
+                course = _COURSES[stage.objective](stage, job)
             outcome = Descent(stage, job, course).run(keep_start=has_classifier)
         if not stage.cached_taps:  # the layers before the taps may have changed
             self._features.clear()

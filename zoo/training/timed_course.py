@@ -39,8 +39,8 @@ class TimedCourse(Course):
     def dataset(self, plan: Callable[[], Iterable[Draw]]) -> tf.data.Dataset:
         return self._windows.dataset(plan, self._model.detection.mixup)
 
-    def terms(self, outputs: Any, targets: Any, weights: tf.Tensor) -> dict[str, tf.Tensor]:
-        return self._model.terms(outputs, targets, weights)
+    def terms(self, *rows: Any) -> dict[str, tf.Tensor]:
+        return self._model.terms(*rows)
 
     def validate(self, piece: int) -> dict[str, float]:
         scores = chunk_scores(self._model.card, self._truth, [self._score(stretch) for stretch in self._held])

@@ -5,25 +5,23 @@ import re
 from pathlib import Path
 from typing import Any
 
-import keras
+import tensorflow as tf
 
 from zoo import storage
 from zoo.errors import ZooError, some
 from zoo.exporters.version import check_name, register, say_if_not_in_use
 from zoo.models import catalogue
 from zoo.models.defaults import Candidate
-from zoo.objectives.building import build
-from zoo.objectives.soft_transfer import TaughtModel
 from zoo.progress import log
-from zoo.records.conversion import Conversion
-from zoo.records.sources import SOURCE_OPTIONS, as_records, records_or_conversion
-from zoo.records.unlabelled import unlabelled_clips
+from zoo.records.sources import SOURCE_OPTIONS, records_or_conversion
 from zoo.training import choosing, evaluation, reporting
+from zoo.training.assignment import Assignment
+from zoo.training.cluster import choose_strategy
 from zoo.training.job import Trained
-from zoo.training.lessons import teacher_features
-from zoo.training.matching import check_data, match_records, require_classes, require_teacher
+from zoo.training.matching import require_classes
 from zoo.training.runner import Run, check_seed
-from zoo.training.settings import SETTINGS, plan_stages, take, taught_stages
+from zoo.training.settings import SETTINGS, take
+from zoo.training.team import Team
 
 
 def train(
@@ -39,6 +37,7 @@ def train(
     seed: int = 0,
     precision: str = "auto",
     report: storage.PathLike | None = None,
+    strategy: tf.distribute.Strategy | None = None,
     **options: Any,
 ) -> Trained:
     """Convert if need be, train, evaluate and register. The same call resumes a run that was cut off.
@@ -55,71 +54,70 @@ def train(
         finetune: train the backbone too.
         refit: after choosing settings, train again on the training and validation clips together.
         report: where to write the HTML report. By default, in `$ZOO_HOME/reports`.
+        strategy: by default, that of the cluster in `TF_CONFIG`, or else one over every visible GPU.
         **options: those of `zoo.convert` and `zoo.build`, and the recipe's settings, such as `epochs`.
     """
-    name = _default_name(data) if name is None else name
-    check_name(name)
-    if model is not None:
-        catalogue.default_options(model)
-    check_seed(seed)
-    if report is not None:
-        reporting.check_path(report)
-    storing = take(options, SOURCE_OPTIONS)
-    source = records_or_conversion(data, **storing)
-    require_classes(source, data)
-    settings = take(options, SETTINGS)
-    plain = not (teacher or unlabelled or finetune or settings.keys() - {"epochs"})
-    given = options | ({"teacher": teacher} if teacher else {})
-    waiting = choosing.candidates(model, source.timed, weights, given, plain)
-
-    def prepare(candidate: Candidate) -> Run:
-        chosen = options | candidate.options
-        if source.features and "features" in catalogue.default_options(candidate.model):
-            chosen = {"features": source.features, **chosen}
-        # The model comes before the conversion, so that a wrong option or absent weights fail at once.
-        keras.utils.set_random_seed(seed)
-        network = build(
-            candidate.model, source.classes, weights, teacher=teacher, precision=precision, **chosen
-        )
-        stored = source
-        if isinstance(stored, Conversion) and "flow" not in storing:
-            stored = stored.with_flow(network.card.flow)
-        check_data(network.card, stored)
-        stages, features = plan_stages(network.blueprint.recipe, finetune, settings), None
-        if not any(getattr(stage, "objective", None) == "views" for stage in stages):
-            require_teacher(network, unlabelled)
-        if isinstance(network, TaughtModel):
-            stages, features = taught_stages(stages, network.lesson.teaching), teacher_features(network)
-        records = runs[0].records if runs and runs[0].records.flow == stored.flow else as_records(stored)
-        match_records(network, records)
-        extra = unlabelled_clips(unlabelled, records) if unlabelled else []
-        return Run(
-            network, records, stages, name=name, seed=seed, refit=refit, teacher=features, unlabelled=extra
-        )
-
-    runs: list[Run] = []
-    tried: list[Candidate] = []
+    team = Team(choose_strategy(strategy))
     # Every checkpoint stays until one model is registered, so that a cut run resumes each.
-    with contextlib.ExitStack() as checkpoints:
-        for candidate in waiting:
-            if not choosing.worth_trying(candidate, runs):
-                continue
-            try:
-                run = prepare(candidate)
-                if not runs:
-                    _warn_of_untaught(run)
-                    alternatives = run.model.blueprint.recipe.alternatives
-                    waiting += [Candidate(candidate.model, changes) for changes in alternatives]
-                checkpoints.enter_context(run.finished())
-            except ZooError as error:
-                if not runs:
-                    raise
-                log.warning(f"Going on without trying {candidate.model} with {candidate.options}. {error}")
-            else:
-                runs.append(run)
-                tried.append(candidate)
-        best, choice = choosing.choose(runs, tried)
-        return _register(best, name, {"data": str(storage.locate(data)), "choice": choice}, report)
+    with team.watching(), contextlib.ExitStack() as checkpoints:
+        with team.together():
+            name = _default_name(data) if name is None else name
+            if team.is_chief:
+                check_name(name)
+            if model is not None:
+                catalogue.default_options(model)
+            check_seed(seed)
+            if report is not None and team.is_chief:
+                reporting.check_path(report)
+            storing = take(options, SOURCE_OPTIONS)
+            source = records_or_conversion(data, **storing)
+            require_classes(source, data)
+            assignment = Assignment(
+                source=source,
+                flow_chosen="flow" in storing,
+                name=name,
+                weights=weights,
+                teacher=teacher,
+                unlabelled=unlabelled,
+                finetune=finetune,
+                refit=refit,
+                seed=seed,
+                precision=precision,
+                settings=take(options, SETTINGS),
+                options=options,
+            )
+            candidates = assignment.candidates(model)
+        best, choice = choosing.choose(*_train_each(assignment, candidates, team, checkpoints))
+        training = {"data": str(storage.locate(data)), "choice": choice}
+        return Trained.by_chief(team, best.model, lambda: _register(best, name, training, report))
+
+
+def _train_each(
+    assignment: Assignment, candidates: list[Candidate], team: Team, checkpoints: contextlib.ExitStack
+) -> tuple[list[Run], list[Candidate]]:
+    """The finished runs, and their candidates. The first must succeed, and brings its alternatives."""
+    first, *others = candidates
+    with team.together():
+        run = assignment.prepare(first, team)
+    _warn_of_untaught(run)
+    checkpoints.enter_context(run.finished())
+    runs, tried = [run], [first]
+    others += [Candidate(first.model, changes) for changes in run.model.blueprint.recipe.alternatives]
+    for candidate in others:
+        if not choosing.worth_trying(candidate, runs):
+            continue
+        try:
+            with team.together():
+                run = assignment.prepare(candidate, team)
+            checkpoints.enter_context(run.finished())
+        except ZooError as error:
+            if not team.survives(error):
+                raise
+            log.warning(f"Going on without trying {candidate.model} with {candidate.options}. {error}")
+        else:
+            runs.append(run)
+            tried.append(candidate)
+    return runs, tried
 
 
 def _register(run: Run, name: str, training: dict[str, Any], report: storage.PathLike | None) -> Trained:

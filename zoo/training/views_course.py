@@ -79,7 +79,8 @@ class ViewsCourse(Course):
             views = views.map(lambda inputs, *values: (as_keras(inputs), *values))
         return views.batch(self._views, drop_remainder=True)
 
-    def terms(self, outputs: Any, targets: Any, weights: tf.Tensor) -> dict[str, tf.Tensor]:
+    def terms(self, *rows: Any) -> dict[str, tf.Tensor]:
+        outputs, targets, weights = rows
         terms = {"loss": 0.0}
         if self._contrast:
             terms = multi_view.contrast_terms(outputs, targets["kind"][:, 0], weights, self._contrast)
@@ -90,7 +91,7 @@ class ViewsCourse(Course):
 
     def piece(self, batch_size: int) -> int:
         fits = batch_size if self._cached else clips_that_fit(self._job.model) // self._views
-        return min(batch_size, max(fits, 2))  # one recording alone has nothing to be pushed from
+        return min(batch_size, max(fits, 2))  # batch norm on one recording would erase what marks it
 
     def review(self, outcome: Outcome) -> None:
         if self._contrast and outcome.history:
