@@ -2,10 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 EDGE ?= .venv-edge
+IO ?= .venv-io
+COLAB ?= .venv-colab
 PEERS ?= .venv-peers
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo edge test lint bench bench-stream
+.PHONY: demo edge test test-s3 test-colab lint bench bench-stream
 
 demo: $(VENV)/.installed
 	$(VENV)/$(BIN)/zoo demo
@@ -19,6 +21,14 @@ edge:
 test: $(VENV)/.installed-dev
 	$(VENV)/$(BIN)/python -m pytest $(TESTS)
 
+# Remote storage, on TensorFlow 2.16, which needs Python 3.11 or 3.12.
+test-s3: $(IO)/.installed $(if $(shell command -v weed),,.tools/bin/weed)
+	ZOO_REQUIRE_S3=1 $(IO)/$(BIN)/python -m pytest tests/test_s3.py
+
+# The quick tests on Colab's versions. Colab's Python is 3.13.
+test-colab: $(COLAB)/.installed
+	$(COLAB)/$(BIN)/python -m pytest -m "not real and not hub" $(TESTS)
+
 lint: $(VENV)/.installed-dev
 	$(VENV)/$(BIN)/ruff check .
 	$(VENV)/$(BIN)/ruff format --check .
@@ -31,9 +41,15 @@ bench: $(VENV)/.installed $(PEERS)/.installed
 bench-stream: $(VENV)/.installed
 	$(VENV)/$(BIN)/python benchmarks/streaming.py $(MODEL) $(VIDEOS)
 
-# The RTSP server for tests and benchmarks, unless `mediamtx` is on your PATH.
+# The RTSP and S3 servers for tests and benchmarks, unless they are on your PATH.
+CONDA = micromamba $(if $(wildcard .tools/conda-meta),install,create) --yes --quiet --prefix "$(CURDIR)/.tools" \
+	--override-channels --channel conda-forge
+
 .tools/bin/mediamtx:
-	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge mediamtx
+	$(CONDA) mediamtx
+
+.tools/bin/weed:
+	$(CONDA) seaweedfs
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -42,6 +58,19 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	$(VENV)/$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(IO)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(IO)
+	$(IO)/$(BIN)/python -m pip install --quiet --editable ".[io,test]"
+	touch $@
+
+# The last step fails if installing the zoo replaced any of Colab's versions.
+$(COLAB)/.installed: pyproject.toml colab/versions.txt
+	$(PYTHON) -m venv $(COLAB)
+	$(COLAB)/$(BIN)/python -m pip install --quiet --requirement colab/versions.txt
+	$(COLAB)/$(BIN)/python -m pip install --quiet --editable ".[test]"
+	$(COLAB)/$(BIN)/python -m pip install --quiet --dry-run --no-index --requirement colab/versions.txt
 	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt

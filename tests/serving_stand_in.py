@@ -326,6 +326,7 @@ def parse_flags(arguments):
     ):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--batching_parameters_file")
+    parser.add_argument("--grpc_socket_path")
     for name in ("enable_batching", "allow_version_labels_for_unavailable_models"):
         parser.add_argument(f"--{name}", nargs="?", const=True, type=lambda text: text in ("true", "1"))
     return parser.parse_known_args(arguments)[0]
@@ -339,7 +340,10 @@ def main(arguments):
     server = grpc.server(ThreadPoolExecutor(8), options=[("grpc.max_receive_message_length", -1)])
     prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(Grpc(models), server)
     model_service_pb2_grpc.add_ModelServiceServicer_to_server(Grpc(models), server)
-    server.add_insecure_port(f"127.0.0.1:{flags.port}")
+    if flags.port:
+        server.add_insecure_port(f"127.0.0.1:{flags.port}")
+    if flags.grpc_socket_path:
+        server.add_insecure_port(f"unix:{flags.grpc_socket_path}")
     server.start()
     if flags.rest_api_port:
         rest = ThreadingHTTPServer(("127.0.0.1", flags.rest_api_port), Rest)

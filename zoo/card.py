@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -163,7 +162,7 @@ class ModelCard:
         return cls(**fields)
 
     @classmethod
-    def read(cls, path: Path) -> "ModelCard":
+    def read(cls, path: storage.Place) -> "ModelCard":
         data = storage.read_versioned_json(path, FORMAT_VERSION)
         try:
             return cls.from_json(data)

@@ -22,5 +22,5 @@ def explaining_absent_packages() -> Iterator[None]:
             raise
         raise ZooError(
             f"This needs {package}, which is not installed. Without TensorFlow, the zoo only predicts and "
-            "streams with a .tflite model. For the rest, install it again without --no-deps."
+            "streams, with a .tflite model or a --server. For the rest, install it again without --no-deps."
         ) from error

@@ -4,9 +4,11 @@ A store writes each file whole, but it has no locks and cannot rename a folder.
 """
 
 import contextlib
+import ctypes
 import functools
 import importlib
 import os
+import platform
 import posixpath
 import re
 from collections.abc import Iterator
@@ -133,12 +135,28 @@ class Url:
                 f"The store refused {self}, or cannot be reached: {error.message.strip()} "
                 "Check the address and your credentials."
             ) from error
+        finally:
+            if self.scheme == "s3":
+                _exit_before_s3_shuts_down()
+
+
+@functools.cache
+def _exit_before_s3_shuts_down() -> None:
+    """Once used, tensorflow-io's S3 client aborts the process in its destructor, after Python has ended.
+
+    The C library calls this handler before that, with the true exit status.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        c_library = ctypes.CDLL(None)
+        c_library.on_exit(c_library._exit, None)
 
 
 @functools.cache
 def connect(scheme: str) -> Any:
     """TensorFlow, once it can read the scheme's URLs."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Records are read one by one from any place, and by default each read fetches 64 MB.
+    os.environ.setdefault("GCS_READ_CACHE_BLOCK_SIZE_MB", "1")
     with without_native_logs():
         tf = importlib.import_module("tensorflow")
         if scheme not in tf.io.gfile.get_registered_schemes():

@@ -8,6 +8,7 @@ from zoo.errors import unknown
 KINDS = {
     "features": "frozen networks' features",
     "records": "records that train and evaluate made from videos",
+    "downloads": "files of versions on gs:// or s3://",
     "runs": "checkpoints of unfinished runs",
 }
 
@@ -34,4 +35,4 @@ def cache(flags: dict[str, Any], action: str = "show", kind: str | None = None) 
         )
 
 
-command = Command("zoo cache show|clear [features|records|runs]", cache, shared.JSON)
+command = Command("zoo cache show|clear [features|records|downloads|runs]", cache, shared.JSON)

@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "label videos",
     "stream": "announce timed events in long videos and cameras",
     "export": "write a copy to deploy, as a SavedModel or for LiteRT",
+    "serve": "start TF Serving on the registry",
     "registry": "list, show, promote or remove versions",
     "cache": "show or clear what is cached on disk",
 }

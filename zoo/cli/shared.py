@@ -25,6 +25,9 @@ SOURCE: Flags = {
     "max_rate": (float, "store at most this many frames a second (30)"),
     "quality": (int, "the JPEG quality of stored frames (90)"),
     "flow": (str, "store optical flow: dis, tvl1 or none (dis for timed labels, or if the model takes flow)"),
+    "frame_rate": (float, "the frames a second of a TFDS dataset, which stores none (25)"),
+    "video_key": (str, "a TFDS dataset's video feature, where it has several"),
+    "label_key": (str, "a TFDS dataset's label feature, where it has several"),
     "person": (
         str,
         "crop to the person: motion, a region as X,Y,W,H (pixels or shares), or a table of boxes",

@@ -23,8 +23,8 @@ from zoo.records.sources import as_records, records_or_conversion
 from zoo.training.matching import check_data
 
 FORMATS = ("savedmodel", "litert")
-_GRAPH = "saved_model.pb"
-_OURS = {_GRAPH, "variables", registry.CARD, registry.WEIGHTS, registry.METRICS, registry.LEARNT_FROM}
+_FILES = {registry.GRAPH, registry.CARD, registry.WEIGHTS, registry.METRICS, registry.LEARNT_FROM}
+_OURS = {*_FILES, "variables", "assets.extra"}
 Source = ActionModel | registry.Version
 
 
@@ -109,12 +109,16 @@ def _find(model: ActionModel | storage.PathLike) -> Source:
 def _write_folder(source: Source, target: Path) -> None:
     if target.exists():
         names = {entry.name for entry in target.iterdir()} if target.is_dir() else {target.name}
-        if names and not (target.is_dir() and {_GRAPH, registry.CARD} <= names <= _OURS):
+        if names and not (target.is_dir() and {registry.GRAPH, registry.CARD} <= names <= _OURS):
             raise ZooError(f"{target} exists, and is not just an export of the zoo's. Choose another name.")
     with storage.whole(target) as draft:
         if isinstance(source, registry.Version):
             saved_model.read(source.path)  # a damaged version must not replace a good export
-            shutil.copytree(source.path, draft, ignore=lambda _, names: set(names) - _OURS)
+            (draft / "variables").mkdir(parents=True)
+            for name in storage.files_in(source.path):
+                if name.partition("/")[0] in _OURS:
+                    (draft / name).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(source.file(name), draft / name)
         else:
             write_version(source, draft, {})
         if target.exists():

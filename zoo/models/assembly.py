@@ -86,7 +86,7 @@ def _from_version(
     with pretrained.skipping():
         saved = _assemble(name, card.classes, start, card.options)
         try:
-            saved.blueprint.network.load_weights(version.path / registry.WEIGHTS)
+            saved.blueprint.network.load_weights(version.file(registry.WEIGHTS))
         except (OSError, ValueError) as error:
             raise ZooError(
                 f"Cannot load {version.path / registry.WEIGHTS}: it is damaged, or {name} has changed "

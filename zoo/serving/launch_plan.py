@@ -1,0 +1,118 @@
+"""How TF Serving is started on the registry: its configs, its command and a Compose file."""
+
+import ipaddress
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo import hardware, registry, storage
+from zoo.errors import ZooError, require_between, unknown
+from zoo.registry import served
+from zoo.remote import Url
+
+PROGRAM = "tensorflow_model_server"
+_MOUNT = "/models"
+_GRPC, _REST = 8500, 8501
+_LARGEST_REQUEST = 1024
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which models to serve, and where. With no `names`, it is all of them."""
+
+    names: Sequence[str] = ()
+    host: str = "127.0.0.1"
+    port: int = _GRPC
+    rest_port: int = _REST
+    image: str = "tensorflow/serving"
+    max_batch: int = 8
+
+    def __post_init__(self) -> None:
+        require_between(self, port=(1, 65535), rest_port=(1, 65535), max_batch=(1, _LARGEST_REQUEST))
+        if self.port == self.rest_port:
+            raise ZooError(f"--port and --rest_port are both {self.port}. Give each its own.")
+        try:
+            ipaddress.ip_address(self.address)
+        except ValueError as error:
+            raise ZooError(f"--host is {self.host!r}. Give an IP address, or 0.0.0.0 for all.") from error
+        root, known = registry.root(), registry.names()
+        if isinstance(root, Url) and root.scheme != "gs":
+            raise ZooError(f"TF Serving reads disks and gs://, but not {root}. Copy the registry to one.")
+        if not known:
+            raise ZooError(f"No model is registered in {root}. Train one with `zoo train`.")
+        for name in set(self.names) - set(known):
+            if ":" in name:
+                raise ZooError(
+                    f"Serve a model by its name. To make {name} answer: zoo registry promote {name}"
+                )
+            raise unknown("model", name, known)
+
+    @property
+    def address(self) -> str:
+        return "127.0.0.1" if self.host.lower() == "localhost" else self.host
+
+    @property
+    def everywhere(self) -> bool:
+        return ipaddress.ip_address(self.address).is_unspecified
+
+    def at(self, port: int) -> str:
+        return f"[{self.address}]:{port}" if ":" in self.address else f"{self.address}:{port}"
+
+    def native_command(self, socket: Path) -> list[str]:
+        """The program listens on all interfaces or on none. For any other host it gets only `socket`."""
+        ports = [f"--port={self.port}", f"--rest_api_port={self.rest_port}"]
+        listening = ports if self.everywhere else ["--port=0", f"--grpc_socket_path={socket}"]
+        return [PROGRAM, *listening, *self._config_flags(str(registry.root()))]
+
+    def docker_command(self) -> list[str]:
+        ports = [f"--publish={each}" for each in self._published()]
+        root = registry.root()
+        source = f"source={root}".replace('"', '""')  # Docker reads the option as a row of CSV
+        mounts = [f'--mount=type=bind,"{source}",target={_MOUNT},readonly'] if isinstance(root, Path) else []
+        entry = f"--entrypoint={PROGRAM}"
+        return ["docker", "run", "--rm", "--init", *ports, *mounts, entry, self.image, *self._inside_flags()]
+
+    def compose_file(self) -> str:
+        root = registry.root()
+        service = {
+            "image": self.image,
+            "entrypoint": [PROGRAM],
+            "command": self._inside_flags(),
+            "ports": self._published(),
+            "volumes": [{"type": "bind", "source": str(root), "target": _MOUNT, "read_only": True}]
+            * isinstance(root, Path),
+            "init": True,
+            "restart": "unless-stopped",
+        }
+        # JSON's values are YAML's too. Compose would take a lone $ for a variable.
+        lines = [f"    {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in service.items()]
+        return "\n".join(["services:", "  serving:", *lines]).replace("$", "$$")
+
+    def _published(self) -> list[str]:
+        return [f"{self.at(self.port)}:{_GRPC}", f"{self.at(self.rest_port)}:{_REST}"]
+
+    def _inside_flags(self) -> list[str]:
+        base = _MOUNT if isinstance(registry.root(), Path) else str(registry.root())
+        return [f"--port={_GRPC}", f"--rest_api_port={_REST}", *self._config_flags(base)]
+
+    def _config_flags(self, base: str) -> list[str]:
+        """Writes the configs that the flags name."""
+        batching = f"batching-{self.max_batch}.config"
+        with storage.whole(registry.root() / served.FOLDER / batching) as draft:
+            draft.write_text(
+                f"max_batch_size {{ value: {_LARGEST_REQUEST} }}\n"
+                "enable_large_batch_splitting { value: true }\n"
+                f"max_execution_batch_size {{ value: {self.max_batch} }}\n"
+                f"allowed_batch_sizes: {list(range(1, self.max_batch + 1))}\n"  # so none is padded
+                "batch_timeout_micros { value: 2000 }\n"
+                "max_enqueued_batches { value: 256 }\n"
+                f"num_batch_threads {{ value: {hardware.cores()} }}\n"
+            )
+        return [
+            f"--model_config_file={base}/{served.FOLDER}/{served.publish(base, self.names)}",
+            "--model_config_file_poll_wait_seconds=1",
+            "--allow_version_labels_for_unavailable_models=true",
+            "--enable_batching=true",
+            f"--batching_parameters_file={base}/{served.FOLDER}/{batching}",
+        ]
