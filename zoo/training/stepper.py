@@ -57,7 +57,8 @@ class Stepper:
         self._network, self._terms, self._rows, self._coupled = network, terms, rows, coupled
         self._team, self._shares = team or Team(), shares
         variables = network.trainable_weights
-        self._forward, self._gradients = map(self._compile, (self._compute_rows, self._compute_gradients))
+        self._forward = self._compile(self._compute_rows)
+        self._gradients = self._compile(self._compute_gradients)
         self._apply = tf.function(lambda gradients: optimizer.apply(gradients, variables), autograph=False)
 
     def step(self, inputs: tf.Tensor, targets: Any, weights: tf.Tensor) -> dict[str, float]:
