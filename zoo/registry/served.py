@@ -6,7 +6,7 @@ from zoo import storage
 from zoo.registry import lookup
 
 FOLDER = ".serving"
-LABEL = "current"
+LABEL = "current"  # marks the version that a bare name means
 
 
 def publish(base: str, names: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from zoo.card import FORMAT_VERSION, ModelCard
 from zoo.errors import ZooError, redact
+from zoo.registry.served import LABEL
 from zoo.serving import signatures
 from zoo.serving.transport import GRPC_PORT, NotServed, Refused, Server, Transport, WrongProtocol
 
@@ -57,7 +58,7 @@ class ServedModel:
 
     def _current(self) -> int:
         try:
-            return self._transport.resolve(self.name, signatures.CURRENT)
+            return self._transport.resolve(self.name, LABEL)
         except Refused as error:
             # Where the label exists, the latest version may be one that was rolled back.
             if isinstance(error, NotServed) or "version label" not in str(error):

@@ -10,10 +10,10 @@ from zoo import hardware, registry, storage
 from zoo.errors import ZooError, require_between, unknown
 from zoo.registry import served
 from zoo.remote import Url
+from zoo.serving.transport import GRPC_PORT, REST_PORT
 
 PROGRAM = "tensorflow_model_server"
 _MOUNT = "/models"
-_GRPC, _REST = 8500, 8501
 _LARGEST_REQUEST = 1024
 
 
@@ -23,8 +23,8 @@ class Plan:
 
     names: Sequence[str] = ()
     host: str = "127.0.0.1"
-    port: int = _GRPC
-    rest_port: int = _REST
+    port: int = GRPC_PORT
+    rest_port: int = REST_PORT
     image: str = "tensorflow/serving"
     max_batch: int = 8
 
@@ -90,11 +90,11 @@ class Plan:
         return "\n".join(["services:", "  serving:", *lines]).replace("$", "$$")
 
     def _published(self) -> list[str]:
-        return [f"{self.at(self.port)}:{_GRPC}", f"{self.at(self.rest_port)}:{_REST}"]
+        return [f"{self.at(self.port)}:{GRPC_PORT}", f"{self.at(self.rest_port)}:{REST_PORT}"]
 
     def _inside_flags(self) -> list[str]:
         base = _MOUNT if isinstance(registry.root(), Path) else str(registry.root())
-        return [f"--port={_GRPC}", f"--rest_api_port={_REST}", *self._config_flags(base)]
+        return [f"--port={GRPC_PORT}", f"--rest_api_port={REST_PORT}", *self._config_flags(base)]
 
     def _config_flags(self, base: str) -> list[str]:
         """Writes the configs that the flags name."""

@@ -9,5 +9,3 @@ FEATURES = "features"
 CARD = "card"
 # A signature must have an input, so `card` takes one string for each copy that it is to give.
 CARD_INPUT = "any"
-# The version label that a model's bare name means.
-CURRENT = "current"
