@@ -35,11 +35,13 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/$(BIN)/mypy
 	$(VENV)/$(BIN)/lint-imports
 
+# make bench [VIDEOS=...] [ROWS="label cold"] [DATA=... ANNOTATIONS=...]
 bench: $(VENV)/.installed $(PEERS)/.installed
-	$(VENV)/$(BIN)/python benchmarks/file_to_label.py --peers $(PEERS)/$(BIN)/python $(VIDEOS)
+	$(VENV)/$(BIN)/python -m benchmarks.run $(VIDEOS) --peers $(PEERS)/$(BIN)/python $(if $(ROWS),--rows $(ROWS)) \
+		$(if $(DATA),--data "$(DATA)") $(if $(ANNOTATIONS),--annotations "$(ANNOTATIONS)")
 
 bench-stream: $(VENV)/.installed
-	$(VENV)/$(BIN)/python benchmarks/streaming.py $(MODEL) $(VIDEOS)
+	$(VENV)/$(BIN)/python -m benchmarks.streaming $(MODEL) $(VIDEOS)
 
 # The RTSP and S3 servers for tests and benchmarks, unless they are on your PATH.
 CONDA = micromamba $(if $(wildcard .tools/conda-meta),install,create) --yes --quiet --prefix "$(CURDIR)/.tools" \

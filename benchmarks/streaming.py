@@ -1,6 +1,6 @@
 """How fast a model streams 720p H.264 at 30 frames a second: a minute, an hour, and several cameras.
 
-    python benchmarks/streaming.py MODEL VIDEO...
+    python -m benchmarks.streaming MODEL VIDEO...
 
 The videos are scaled and encoded as a camera would, and looped to the length that each part needs.
 """
@@ -9,18 +9,15 @@ import argparse
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from fractions import Fraction
-from itertools import count
 from pathlib import Path
 
-import av
 import numpy as np
 import psutil
-import rtsp_camera
 
 import zoo
+from benchmarks import rtsp_camera
+from benchmarks.footage import RATE, loop, write_footage
 from zoo import hardware
 from zoo.cli.shared import start_tensorflow
 from zoo.inference.events import Step
@@ -28,52 +25,16 @@ from zoo.inference.scoring import score_camera, warm_up
 from zoo.video.address import live_address
 from zoo.video.live import Camera
 
-RATE, HEIGHT, WIDTH = 30, 720, 1280
-# A security camera's usual settings: no B-frames, and a key frame every two seconds.
-ENCODING = {"preset": "veryfast", "profile": "main", "b": "3M", "bf": "0", "g": str(2 * RATE)}
-LONGEST_FOOTAGE = 60
+SIZE, LONGEST_FOOTAGE = (720, 1280), 60
 
 
-def write_footage(videos: list[str], path: Path) -> float:
-    """Returns its seconds."""
-
-    def pictures() -> Iterator[np.ndarray]:
-        for video in videos:
-            shown = 0
-            for seconds, pixels in zoo.video.frames(video, max_rate=RATE):
-                while shown <= round(seconds * RATE):
-                    shown += 1
-                    yield pixels
-
-    with av.open(path, "w") as output:
-        stream = output.add_stream("libx264", rate=RATE, options=ENCODING, width=WIDTH, height=HEIGHT)
-        for index, pixels in zip(range(LONGEST_FOOTAGE * RATE), pictures(), strict=False):
-            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24").reformat(WIDTH, HEIGHT, "yuv420p")
-            frame.pts, frame.time_base = index, Fraction(1, RATE)
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode(None))
-    return zoo.video.probe(path).duration
-
-
-def loop(footage: Path, seconds: float) -> Path:
+def looped(footage: Path, seconds: float) -> Path:
     """A transport stream, since an MP4's index would make its reader's memory depend on its length."""
-    path = footage.with_name(f"{seconds:g}.ts")
-    with av.open(footage) as file, av.open(path, "w") as output:
-        source = file.streams.video[0]
-        target = output.add_stream_from_template(source)
-        for lap in count():
-            for packet in filter(lambda packet: packet.size, file.demux(source)):
-                packet.pts = packet.dts = packet.pts + lap * source.duration
-                if packet.pts * source.time_base >= seconds:
-                    return path
-                packet.stream = target
-                output.mux(packet)
-            file.seek(0)
-    return path
+    return loop(footage, footage.with_name(f"{seconds:g}.ts"), seconds)
 
 
 def file_speed(predictor: zoo.Predictor, footage: Path, seconds: float) -> None:
-    path, speeds, cpu = loop(footage, seconds), [], time.process_time()
+    path, speeds, cpu = looped(footage, seconds), [], time.process_time()
     for _ in range(3):
         began = time.perf_counter()
         list(predictor.stream(path))
@@ -87,7 +48,7 @@ def file_speed(predictor: zoo.Predictor, footage: Path, seconds: float) -> None:
 def endurance(predictor: zoo.Predictor, footage: Path, seconds: float) -> None:
     process = psutil.Process()
     readings = np.array(
-        [(time.perf_counter(), process.memory_info().rss) for _ in predictor.scores(loop(footage, seconds))]
+        [(time.perf_counter(), process.memory_info().rss) for _ in predictor.scores(looped(footage, seconds))]
     )
     tenths = np.array_split(readings, 10)
     for name, part in (("first", tenths[0]), ("last", tenths[-1])):
@@ -138,7 +99,8 @@ def main() -> None:
     warm_up(predictor.card, predictor.engine)
     with tempfile.TemporaryDirectory() as folder:
         footage = Path(folder, "footage.mp4")
-        length = write_footage(options.videos, footage)
+        write_footage(options.videos, footage, SIZE, LONGEST_FOOTAGE)
+        length = zoo.video.probe(footage).duration
         print(
             f"{options.model} on {hardware.describe(precision)}; "
             f"{length:.0f} s of footage at {footage.stat().st_size * 8e-6 / length:.1f} Mbit/s"
