@@ -4,7 +4,8 @@
 
 Each contestant has its own process, and they take turns on the same files. Weights are random, which
 costs the same time, except where a row trains from raw videos. A ratio is a contestant's median time over
-the first one's. Peak memory is resident memory, summed over a contestant's processes.
+the first one's. Peak memory is resident memory, summed over a contestant's processes, so pages that
+they share count more than once.
 """
 
 import argparse

@@ -4,7 +4,8 @@ from benchmarks import tables
 from benchmarks.bench import ZOO, Bench
 from benchmarks.contest import Failed, closing, race, race_commands
 
-PLAIN, TUNED, INT8 = "decord + torchvision", "tuned PyTorch", "zoo, int8"
+INT8, PLAIN, MMACTION = "zoo, int8", "decord + torchvision", "MMAction2"
+TRACED, COMPILED = "tuned PyTorch, traced", "tuned PyTorch, compiled"
 
 
 def label(bench: Bench) -> None:
@@ -16,25 +17,28 @@ def label(bench: Bench) -> None:
         "zoo": bench.ours("inference:Model", name="bench-tsn"),
         INT8: bench.ours("inference:Model", name=small),
         PLAIN: bench.peer("labelling:Tsn"),
-        TUNED: bench.peer("labelling:Tsn", tuned=True),
-        "MMAction2": bench.peer("mmaction2:Tsn"),
+        TRACED: bench.peer("labelling:Tsn", tuned="traced"),
+        COMPILED: bench.peer("labelling:Tsn", tuned="compiled"),
+        MMACTION: bench.peer("mmaction2:Tsn"),
     }
-    try:
-        workers["MMAction2"].call("label", bench.clips[0])
-    except Failed as error:
-        workers.pop("MMAction2").close()
-        print(f"\nMMAction2 is skipped, since it does not run here: {str(error).splitlines()[-1]}")
-    targets = {PLAIN: bench.target(3, 1.8), TUNED: bench.target(1.2, 1.1)}
+    targets = {PLAIN: bench.target(3, 1.8)} | dict.fromkeys((TRACED, COMPILED), bench.target(1.2, 1.1))
     with closing(workers):
+        for name in (COMPILED, MMACTION):  # one needs a C++ compiler, and the other may not import
+            try:
+                workers[name].call("label", bench.clips[0])
+            except Failed as error:
+                workers.pop(name).close()
+                print(f"\nSkipping {name}, which does not run here: {str(error).splitlines()[-1]}")
         for what, files in [
             (f"{len(bench.clips)} short clips", bench.clips * bench.rounds(3)),
             (f"a 1080p file of {long.stat().st_size / 1e6:.0f} MB", [long] * bench.rounds(5)),
         ]:
             results = race(workers, [("label", file) for file in files], warm_up=bench.rounds(3))
             tables.comparison(f"File to label, TSN-R50, 8×224², on {what}:", results, targets)
-            ratio = tables.median(results[TUNED]) / tables.median(results[INT8])
+            tuned = min(tables.median(results[name]) for name in (TRACED, COMPILED) if name in results)
+            ratio = tuned / tables.median(results[INT8])
             verdict = tables.at_least(ratio, bench.target(2, None)) or "none"
-            print(f"\nIn int8 it is {ratio:.2f}× as fast as tuned PyTorch (target {verdict}).")
+            print(f"\nIn int8 it is {ratio:.2f}× as fast as the better tuned PyTorch (target {verdict}).")
 
 
 def forward(bench: Bench) -> None:

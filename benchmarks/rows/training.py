@@ -23,7 +23,7 @@ def step(bench: Bench) -> None:
         with closing(workers):
             results = race(workers, [("step",)] * bench.rounds(5), warm_up=bench.rounds(2))
         title = (
-            f"Training step, {_NETWORKS[name]}: {bench.batch} clips, AdamW on every weight, "
+            f"Training step, {_NETWORKS[name]}: a batch of {bench.batch}, AdamW on every weight, "
             f"batch-norm statistics {_STATISTICS[frozen]}:"
         )
         tables.comparison(title, results, targets)
