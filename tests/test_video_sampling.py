@@ -3,23 +3,30 @@ import numpy as np
 import pytest
 
 from tests.clips import moving_square, write_video
-from zoo import video
+from zoo import hardware, video
 from zoo.errors import ZooError
-from zoo.video import movie
+from zoo.video import movie, picking, skimming
+from zoo.video.container import Container
 
 UNEVEN = np.cumsum(np.random.default_rng(0).choice([0.01, 0.04, 0.3], 120))
 OPEN_GOP = {"x264-params": "keyint=12:min-keyint=12:scenecut=0:open-gop=1:bframes=3:b-adapt=0"}
 B_FRAMES = {"g": "12", "bf": "2"}
+HEVC = {"codec": "libx265", "options": {"x265-params": "keyint=12:log-level=none"}}
+INDEX_FIRST = {"muxer_options": {"movflags": "faststart"}}  # or nothing of a cut file could be read
 KINDS = {
-    "b_frames.mp4": {"options": B_FRAMES, "muxer_options": {"movflags": "faststart"}},
+    "b_frames.mp4": {"options": B_FRAMES, **INDEX_FIRST},
     "no_b_frames.flv": {"options": {"g": "12", "bf": "0"}},
     "open_gop.mkv": {"options": OPEN_GOP},
+    "open_gop.mov": {"options": OPEN_GOP, **INDEX_FIRST},
     "open_gop.ts": {"options": OPEN_GOP},
     "open_gop.avi": {"options": OPEN_GOP},
     "open_gop.h264": {"options": OPEN_GOP},
     "refresh.mkv": {"options": {"x264-params": "keyint=12:intra-refresh=1:bframes=0"}},
     "uneven.mkv": {"options": B_FRAMES, "times": UNEVEN + 5},
-    "hevc.mkv": {"codec": "libx265", "options": {"x265-params": "keyint=12:log-level=none"}},
+    "uneven.mp4": {"options": B_FRAMES, "times": UNEVEN, **INDEX_FIRST},
+    "fragments.mp4": {"options": B_FRAMES, "muxer_options": {"movflags": "frag_keyframe+empty_moov"}},
+    "hevc.mp4": {**HEVC, **INDEX_FIRST},
+    "hevc.mkv": HEVC,
     "mpeg4.avi": {"codec": "mpeg4", "options": B_FRAMES},
     "mpeg2.mpg": {"codec": "mpeg2video", "options": B_FRAMES},
     "vp9.webm": {"options": {"g": "12", "cpu-used": "8"}},
@@ -79,6 +86,46 @@ def test_a_file_too_large_to_keep_is_read_again(tmp_path, monkeypatch):
     assert_sample_matches_frames(write_kind(tmp_path, "open_gop.ts"))
 
 
+INDEXED = [name for name in KINDS if name.endswith((".mp4", ".mov", ".mkv", ".webm"))]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Treat every file as a large one, and jump over the least gap."""
+    monkeypatch.setattr(movie, "_KEPT_BYTES", 2000)
+    monkeypatch.setattr(skimming, "_NEAR", 0)
+
+
+@pytest.mark.parametrize("name", INDEXED)
+@pytest.mark.parametrize("kept", [1, 2 / 3])
+def test_skimming_a_large_file_matches_frames(tmp_path, name, kept, large, news):
+    path = write_kind(tmp_path, name)
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * kept)])
+    assert_sample_matches_frames(path)
+    assert kept < 1 or not news.records
+
+
+@pytest.mark.parametrize("name", ["b_frames.mp4", "open_gop.mov", "open_gop.mkv", "vp9.webm"])
+def test_little_of_a_large_file_is_read(tmp_path, name, large, monkeypatch):
+    path = write_video(tmp_path / name, moving_square(600), **KINDS[name])
+    packets, read = Container.packets, []
+
+    def counting(*arguments):
+        return (read.append(packet.pts) or packet for packet in packets(*arguments))
+
+    monkeypatch.setattr(Container, "packets", counting)
+    video.sample(path, lambda duration: np.array([0.3, 0.8]) * duration)
+    assert 0 < len(read) < 250
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_runs_shared_among_decoders_match_frames(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(picking, "_SHARED_PIXELS", 0)
+    monkeypatch.setattr(hardware, "cores", lambda: 3)
+    assert_sample_matches_frames(write_kind(tmp_path, name), rounds=6)
+
+
 def test_frames_large_enough_for_threads(tmp_path):
     path = write_video(tmp_path / "a.mp4", moving_square(40, 480, 640), options=OPEN_GOP)
     assert_sample_matches_frames(path, short_side=120, rounds=4)
@@ -87,12 +134,12 @@ def test_frames_large_enough_for_threads(tmp_path):
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "refresh.mkv"])
 def test_sample_decodes_a_small_part(tmp_path, name, monkeypatch):
     path = write_kind(tmp_path, name)
-    decode, fed = movie.decode, []
+    decode, fed = picking.decode, []
 
     def counting(container, packets, *rest):
         return decode(container, (fed.append(packet.pts) or packet for packet in packets), *rest)
 
-    monkeypatch.setattr(movie, "decode", counting)
+    monkeypatch.setattr(picking, "decode", counting)
     video.sample(path, lambda duration: np.array([0.9 * duration]))
     assert 0 < len(fed) < 60
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ class Container:
 
     Attributes:
         tick: the seconds in one unit of the packets' timestamps.
+        spliced: whether `packets` has had to mend a jump in those.
     """
 
     def __init__(self, path: Path, threads: int | None) -> None:
@@ -56,9 +58,22 @@ class Container:
         self.tick = float(self._stream.time_base or 1 / _DEFAULT_RATE)
         self._step = max(round(1 / float(self._stream.guessed_rate or _DEFAULT_RATE) / self.tick), 1)
         self._is_mpeg4 = self.codec.name == "mpeg4"
+        self.spliced = False
 
     def close(self) -> None:
         self._file.close()
+
+    def seeks_exactly(self) -> bool:
+        """Whether the file lists its key frames, and stamps each packet without regard to those before."""
+        if not self.format.startswith(("mov", "matroska")):
+            return False
+        # An edit list can join parts whose stamps overlap.
+        stamps = (entry.timestamp for entry in self._stream.index_entries)
+        return all(earlier <= later for earlier, later in pairwise(stamps))
+
+    def seek(self, tick: int) -> None:
+        """Make the next call of `packets` start at a key frame, about the last one up to this tick."""
+        self._file.seek(tick, stream=self._stream)
 
     def shows_frame(self, packet: av.Packet) -> bool:
         """False for what an edit list cuts, and for the single byte that Xvid writes as filler."""
@@ -66,9 +81,9 @@ class Container:
 
     def packets(self, report: Callable[[str], None]) -> Iterator[av.Packet]:
         """Packets in decoding order, each with a `pts` and a `duration`. Damage goes to `report`."""
-        spliced = bool(self._file.format.flags & av.format.Flags.ts_discont.value)
-        most_back = 0 if spliced else max(1 / self.tick, MOST_REORDERED * self._step)
-        most_ahead = _LONGEST_GAP / self.tick if spliced else float("inf")
+        broadcast = bool(self._file.format.flags & av.format.Flags.ts_discont.value)
+        most_back = 0 if broadcast else max(1 / self.tick, MOST_REORDERED * self._step)
+        most_ahead = _LONGEST_GAP / self.tick if broadcast else float("inf")
         offset = count = 0
         end = last_dts = None
         for packet in self._demux(report):
@@ -78,7 +93,7 @@ class Container:
             else:
                 jump = 0 if dts is None or last_dts is None else dts - last_dts
                 if end is not None and not -most_back <= jump <= most_ahead:
-                    offset = end - pts
+                    offset, self.spliced = end - pts, True
                 pts += offset
             last_dts = last_dts if dts is None else dts
             duration = max(packet.duration or 0, 0) or self._step

@@ -122,9 +122,9 @@ def sample(
         choose_times: from the video's duration to seconds. They may repeat, or lie past the end.
     """
     with closing(_open(source, threads=None)) as video:
-        outline = video.outline()
-        convert = RgbConverter(video.path, outline.first, video.pixel_aspect, short_side, None)
-        times = np.asarray(choose_times(outline.duration), float)
+        first, duration = video.glance()
+        convert = RgbConverter(video.path, first, video.pixel_aspect, short_side, None)
+        times = np.asarray(choose_times(duration), float)
         if times.ndim != 1 or not times.size or np.isnan(times).any():
             raise ZooError(f"Cannot sample {source} at {times}. Choose a list of one or more seconds.")
         moments, places = np.unique(microseconds(np.maximum(times, 0)), return_inverse=True)

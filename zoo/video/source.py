@@ -24,7 +24,7 @@ class Outline:
 
 
 class Source(ABC):
-    """One reading of a video: either `decode`, or `outline` and then `pick`.
+    """One reading of a video: either `decode`, or `outline`, or `glance` and then `pick`.
 
     Attributes:
         pixel_aspect: a pixel's width over its height.
@@ -43,6 +43,11 @@ class Source(ABC):
     @abstractmethod
     def outline(self) -> Outline:
         """Measure the video without decoding it."""
+
+    def glance(self) -> tuple[av.VideoFrame, float]:
+        """The first frame and the duration, which may take less reading than an outline."""
+        outline = self.outline()
+        return outline.first, outline.duration
 
     @abstractmethod
     def pick(self, moments: np.ndarray, convert: Convert) -> list[np.ndarray]:
