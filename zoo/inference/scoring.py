@@ -18,7 +18,7 @@ from zoo.inference.scorers import CHUNKS_PER_CALL, scorer_for
 from zoo.inference.threads import merge
 from zoo.video.live import Camera, Frame, News
 from zoo.video.reading import Playback
-from zoo.video.sampler import Moment, Sampler
+from zoo.video.sampler import Draft, Sampler
 
 _LONGEST_HOLD = 0.3  # seconds that a live step waits for others to share its call
 
@@ -26,25 +26,28 @@ _LONGEST_HOLD = 0.3  # seconds that a live step waits for others to share its ca
 def score_file(
     card: ModelCard, engine: Engine, source: storage.PathLike, limit: float = math.inf, boxes: Table = None
 ) -> Generator[Step, None, None]:
-    """Steps that tile a file, or its first `limit` seconds. A second thread prepares the moments."""
+    """Steps that tile a file, or its first `limit` seconds.
+
+    A second thread decodes and converts the frames. Flow is left to this one, which evens out their work.
+    """
     scorer = scorer_for(card, engine)
     person = person_in(card, source, boxes)
     playback = Playback(source, card.spec.short_side, card.spec.max_rate, limit=limit, person=person)
     sampler = Sampler(card.inputs, scorer.begin())
 
-    def cut(stop: threading.Event) -> Generator[Moment, None, None]:
+    def cut(stop: threading.Event) -> Generator[Draft, None, None]:
         def going(_: object) -> bool:
             return not stop.is_set()
 
         with closing(iter(playback)) as frames:
             for frame in takewhile(going, frames):
-                yield from takewhile(going, sampler.push(*frame))
-        yield from takewhile(going, sampler.finish(scorer.horizon(playback.duration)))
+                yield from takewhile(going, sampler.drafts(*frame))
+        yield from takewhile(going, sampler.last_drafts(scorer.horizon(playback.duration)))
 
     held: list[Step] = []  # the last step must be cut or stretched to the video's end
-    with closing(merge([([cut], 1)], capacity=2 * CHUNKS_PER_CALL)) as moments:
-        for moment in moments:
-            scorer.add(moment)
+    with closing(merge([([cut], 1)], capacity=2 * CHUNKS_PER_CALL)) as drafts:
+        for draft in drafts:
+            scorer.add(draft())
             if scorer.pending >= scorer.batch:
                 held += scorer.flush()
                 yield from held[:-1]

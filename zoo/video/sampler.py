@@ -1,8 +1,10 @@
 """A network's inputs at chosen moments, cut from frames as they arrive."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from zoo.video.source import microseconds
 
 # Each input at one moment, as (height, width, channels).
 Moment = dict[str, np.ndarray]
+# A moment whose frames are converted. Calling it computes the flow, which one other thread may do.
+Draft = Callable[[], Moment]
 
 
 @dataclass
@@ -22,8 +26,7 @@ class _Frame:
     grey: np.ndarray | None = None
     field: np.ndarray | None = None
 
-    @property
-    def pixels(self) -> np.ndarray:
+    def convert(self) -> np.ndarray:
         if callable(self.picture):
             self.picture = self.picture()
         return self.picture
@@ -44,18 +47,26 @@ class Sampler:
 
     def push(self, seconds: float, pixels: np.ndarray | Picture) -> Iterator[Moment]:
         """Take the next frame, and yield the moments that it shows to be over."""
+        return (draft() for draft in self.drafts(seconds, pixels))
+
+    def finish(self, until: float = float("inf")) -> Iterator[Moment]:
+        """Yield the moments that are left before `until`. They show the last frame."""
+        return (draft() for draft in self.last_drafts(until))
+
+    def drafts(self, seconds: float, pixels: np.ndarray | Picture) -> Iterator[Draft]:
+        """Like `push`."""
         now = round(seconds * 1e6)
         while self._frames and self._next is not None and now > self._last_needed:
-            yield self._cut()
+            yield self._draft()
         self._frames.append(_Frame(seconds, pixels))
         # The frame before the first that is shown gives that one its flow.
         while len(self._frames) > 2 and round(self._frames[2].seconds * 1e6) <= self._first_needed:
             self._frames.popleft()
 
-    def finish(self, until: float = float("inf")) -> Iterator[Moment]:
-        """Yield the moments that are left before `until`. They show the last frame."""
+    def last_drafts(self, until: float) -> Iterator[Draft]:
+        """Like `finish`."""
         while self._frames and self._next is not None and self._next < until:
-            yield self._cut()
+            yield self._draft()
 
     def _advance(self) -> None:
         self._next = next(self._times, None)
@@ -64,25 +75,35 @@ class Sampler:
         self._first_needed = min(times[0] for times in self._needed.values())
         self._last_needed = max(times[-1] for times in self._needed.values())
 
-    def _cut(self) -> Moment:
-        starts = microseconds(np.array([frame.seconds for frame in self._frames]))
+    def _draft(self) -> Draft:
+        frames = list(self._frames)
+        starts = microseconds(np.array([frame.seconds for frame in frames]))
+        shown: dict[str, list[tuple[_Frame, ...]]] = {}
+        for name, spec in self._inputs.items():
+            places = np.maximum(np.searchsorted(starts, self._needed[name], "right") - 1, 0).tolist()
+            shown[name] = [
+                (frames[max(at - 1, 0)], frames[at]) if spec.flow else (frames[at],) for at in places
+            ]
+            for frame in chain.from_iterable(shown[name]):
+                frame.convert()
+        self._advance()
+        return partial(self._cut, shown)
+
+    def _cut(self, shown: dict[str, list[tuple[_Frame, ...]]]) -> Moment:
         moment = {}
         for name, spec in self._inputs.items():
-            shown = np.maximum(np.searchsorted(starts, self._needed[name], "right") - 1, 0).tolist()
-            pictures = [self._field(place) if spec.flow else self._frames[place].pixels for place in shown]
-            size = self._frames[shown[-1]].pixels.shape[:2]
+            pictures = [self._field(*each) if spec.flow else each[0].convert() for each in shown[name]]
+            size = shown[name][-1][-1].convert().shape[:2]
             box = views.scale_box(views.centre_box(spec, *size), size, pictures[0].shape[:2])
             moment[name] = np.concatenate(views.crop(pictures, box, spec.size), -1)
-        self._advance()
         return moment
 
-    def _field(self, place: int) -> np.ndarray:
+    def _field(self, before: _Frame, frame: _Frame) -> np.ndarray:
         assert self._estimator
-        frame, before = self._frames[place], self._frames[max(place - 1, 0)]
         if frame.field is None:
             for each in (frame, before):
                 if each.grey is None:
-                    each.grey = self._estimator.grey(each.pixels)
+                    each.grey = self._estimator.grey(each.convert())
             assert frame.grey is not None
             frame.field = flow.as_stored(
                 self._estimator(before.grey, frame.grey, frame.seconds - before.seconds)
