@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from natsort import natsorted, ns
-
 VIDEO_EXTENSIONS = frozenset({
     ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif",
     ".h264", ".h265", ".hevc", ".ivf", ".m1v", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv",
@@ -28,6 +26,8 @@ def is_image_file(path: str | os.PathLike[str]) -> bool:
 
 def frame_files(folder: str | os.PathLike[str]) -> list[Path]:
     """The pictures directly inside a folder, with `2.jpg` before `10.jpg`."""
+    from natsort import natsorted, ns  # slow to import, and a video file does not need it
+
     with os.scandir(folder) as entries:
         names = sorted(entry.name for entry in entries if is_image_file(entry.name) and not entry.is_dir())
     return [Path(folder, name) for name in natsorted(names, alg=ns.IGNORECASE)]
