@@ -67,12 +67,13 @@ $(IO)/.installed: pyproject.toml
 	$(IO)/$(BIN)/python -m pip install --quiet --editable ".[io,test]"
 	touch $@
 
-# The last step fails if installing the zoo replaced any of Colab's versions.
+# The dry run fails if installing the zoo replaced any of Colab's versions.
 $(COLAB)/.installed: pyproject.toml colab/versions.txt
 	$(PYTHON) -m venv $(COLAB)
 	$(COLAB)/$(BIN)/python -m pip install --quiet --requirement colab/versions.txt
-	$(COLAB)/$(BIN)/python -m pip install --quiet --editable ".[test]"
+	$(COLAB)/$(BIN)/python -m pip install --quiet --editable .
 	$(COLAB)/$(BIN)/python -m pip install --quiet --dry-run --no-index --requirement colab/versions.txt
+	$(COLAB)/$(BIN)/python -m pip install --quiet --requirement colab/versions.txt --editable ".[test]"
 	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt

@@ -19,7 +19,6 @@ import zoo
 from benchmarks import rtsp_camera
 from benchmarks.footage import RATE, loop, write_footage
 from zoo import hardware
-from zoo.cli.shared import start_tensorflow
 from zoo.inference.events import Step
 from zoo.inference.scoring import score_camera, warm_up
 from zoo.video.address import live_address
@@ -93,7 +92,6 @@ def main() -> None:
     options = parser.parse_args()
     if options.live and not rtsp_camera.find_server():
         parser.error(rtsp_camera.MISSING)
-    start_tensorflow()
     predictor = zoo.load(options.model, options.precision)
     precision = hardware.choose_precision(options.precision, exact=predictor.card.task == "timed")
     warm_up(predictor.card, predictor.engine)

@@ -8,20 +8,20 @@ import pytest
 from tests import stand_ins
 from tests.clips import write_video
 from zoo import video
-from zoo.cli import loading
 from zoo.cli.main import run
+from zoo.inference import loading
 from zoo.inference.predictor import Predictor
 
 
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
-    def open_model(name, precision, labels):
+    def open_model(model=None, labels=None, **_):
         plain = stand_ins.clip(interval=None)
         classes = tuple(labels.split(",")) if labels else plain.classes
-        card = dataclasses.replace(plain.card, classes=classes, unsure_below=0.99 if name == "wary" else 0)
+        card = dataclasses.replace(plain.card, classes=classes, unsure_below=0.99 if model == "wary" else 0)
         return Predictor(card, plain.engine)
 
-    monkeypatch.setattr(loading, "open_model", open_model)
+    monkeypatch.setattr(loading, "load", open_model)
     monkeypatch.chdir(tmp_path)
     write_video("light.mp4", stand_ins.lit(4, (0, 4)), 20)
     write_video("dim.mp4", stand_ins.lit(4, (0, 3)), 20)

@@ -14,15 +14,16 @@ from zoo.inference.events import Event
 
 WITH_STAND_IN = """
 from tests import stand_ins
-from zoo.cli import loading, main
-loading.open_model = lambda *_: stand_ins.timed()
+from zoo.cli import main
+from zoo.inference import loading
+loading.load = lambda **_: stand_ins.timed()
 main.main()
 """
 
 
 @pytest.fixture
 def stream(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(loading, "open_model", lambda *_: stand_ins.timed())
+    monkeypatch.setattr(loading, "load", lambda **_: stand_ins.timed())
     monkeypatch.chdir(tmp_path)
     write_video("door.mp4", stand_ins.lit(5, (2, 4)), 20)
     return lambda *arguments: (run(["stream", "--model", "any", *arguments]), *capsys.readouterr())

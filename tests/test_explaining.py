@@ -9,8 +9,8 @@ from PIL import Image
 from tests import stand_ins
 from tests.clips import write_video
 from zoo.card import InputSpec, ModelCard
-from zoo.cli import loading
 from zoo.cli.main import run
+from zoo.inference import loading
 from zoo.inference.predictor import Predictor
 from zoo.pictures.explaining import explain
 from zoo.pictures.occlusion import MOST_CALLS
@@ -36,7 +36,7 @@ def watching(*spots, frames=8, **spec):
 
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(loading, "open_model", lambda *_: watching((5, 0, 3, 1)))
+    monkeypatch.setattr(loading, "load", lambda **_: watching((5, 0, 3, 1)))
     monkeypatch.chdir(tmp_path)
     write_video("a.mp4", stand_ins.lit(4, (0, 4)), 20)
     return lambda line: (run(["predict", "--model=any", *line.split()]), *capsys.readouterr())
@@ -113,6 +113,6 @@ def test_mistakes_harm_no_file(cli, tmp_path, line, message):
 
 
 def test_a_timed_model_is_sent_to_the_overlay(cli, monkeypatch):
-    monkeypatch.setattr(loading, "open_model", lambda *_: stand_ins.timed())
+    monkeypatch.setattr(loading, "load", lambda **_: stand_ins.timed())
     status, out, err = cli("a.mp4 --explain")
     assert status == 1 and not out and "is timed" in err and "--overlay" in err

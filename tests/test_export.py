@@ -11,7 +11,7 @@ import tests.toys
 import zoo
 from tests.footage import write_features
 from zoo.cli.main import run
-from zoo.exporters.rounding import Moments, to_int8
+from zoo.exporters.int8.rounding import Moments, to_int8
 from zoo.layers import ConvNorm
 from zoo.records import pipeline
 

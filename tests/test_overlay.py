@@ -10,9 +10,9 @@ import pytest
 from tests import stand_ins
 from tests.clips import moving_square, write_video
 from zoo import video
-from zoo.cli import loading
 from zoo.cli.main import run
 from zoo.errors import ZooError
+from zoo.inference import loading
 from zoo.inference.events import Event
 from zoo.inference.predictor import Prediction
 from zoo.pictures import overlays
@@ -32,7 +32,7 @@ def written_on(path):
 
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(loading, "open_model", lambda *_: stand_ins.timed())
+    monkeypatch.setattr(loading, "load", lambda **_: stand_ins.timed())
     monkeypatch.chdir(tmp_path)
     write_video("door.mp4", stand_ins.lit(5, (2, 4)), 20)
     return lambda line: (run([*line.split(), "--model=any"]), *capsys.readouterr())
@@ -150,7 +150,7 @@ def test_a_stopped_stream_draws_nothing(cli, tmp_path, monkeypatch, news):
         return engine(inputs)
 
     model.engine = interrupted
-    monkeypatch.setattr(loading, "open_model", lambda *_: model)
+    monkeypatch.setattr(loading, "load", lambda **_: model)
     with pytest.raises(SystemExit, match="130"):
         cli("stream door.mp4 --overlay out.mp4")
     assert "out.mp4 is not written" in news.text and not (tmp_path / "out.mp4").exists()

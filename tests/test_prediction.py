@@ -8,9 +8,9 @@ import pytest
 
 from tests import stand_ins
 from tests.clips import write_video
-from zoo.cli import loading
 from zoo.cli.main import run
 from zoo.errors import ZooError
+from zoo.inference import loading
 from zoo.inference.predictor import Predictor
 
 
@@ -27,7 +27,7 @@ def attentive(**spec):
 
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(loading, "open_model", lambda *_: attentive(interval=None))
+    monkeypatch.setattr(loading, "load", lambda **_: attentive(interval=None))
     monkeypatch.chdir(tmp_path)
     write_video("a.mp4", stand_ins.lit(4, (2, 3)), 20)
     write_video("b.mp4", stand_ins.lit(2, (0, 1)), 20)

@@ -61,6 +61,9 @@ def test_a_cut_upload_is_never_a_version_and_holds_a_whole_graph_if_anything(mon
     assert registry.names() == []
     assert (registry.root() / "gym/1" / registry.GRAPH).exists() == bool(uploads)
     assert add().number == 2
+    if uploads:
+        registry.remove("gym:1")
+        assert not (registry.root() / "gym/1" / registry.GRAPH).exists()
 
 
 def test_two_machines_that_want_one_number_get_different_ones(monkeypatch):

@@ -82,7 +82,8 @@ def test_the_configs_parse_and_follow_the_registry(programs, capsys):
     command, _ = printed(capsys)
     batching = Path(flag(command, "batching_parameters_file")).read_text()
     batching = text_format.Parse(batching, batching_parameters())
-    assert batching.allowed_batch_sizes[-1] == batching.max_execution_batch_size.value == 8
+    # The server refuses allowed sizes that do not end with the largest request's.
+    assert not batching.allowed_batch_sizes and batching.max_execution_batch_size.value == 8
     assert served(command)["gym"].base_path == str(registry.root() / "gym")
 
     def labels():

@@ -112,7 +112,8 @@ def test_a_tfds_dataset_keeps_its_frames_classes_and_splits(colours, tmp_path, n
 
 def test_a_tfds_dataset_trains_a_model(colours, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(colours.parents[1]))
-    zoo.train("tfds:colours", "toy-frozen", name="colours")
+    for number, data in enumerate(["tfds:colours", tfds.builder_from_directory(colours), colours], 1):
+        assert str(zoo.train(data, "toy-frozen").version) == f"colours:{number}"
     assert zoo.evaluate("colours", tfds.builder_from_directory(colours))["top1"] == 1
     with pytest.raises(zoo.ZooError, match="downloads no dataset"):
         zoo.train("tfds:absent", "toy-frozen")

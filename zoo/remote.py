@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zoo.errors import ZooError, redact
-from zoo.quiet import without_native_logs
+from zoo.quiet import import_tensorflow, without_native_logs
 
 _FROM_TENSORFLOW_IO = ("s3", "az", "hdfs")
 # TensorFlow keeps `ram` in the process's memory.
@@ -154,14 +154,12 @@ def _exit_before_s3_shuts_down() -> None:
 @functools.cache
 def connect(scheme: str) -> Any:
     """TensorFlow, once it can read the scheme's URLs."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Records are read one by one from any place, and by default each read fetches 64 MB.
     os.environ.setdefault("GCS_READ_CACHE_BLOCK_SIZE_MB", "1")
-    with without_native_logs():
-        tf = importlib.import_module("tensorflow")
-        if scheme not in tf.io.gfile.get_registered_schemes():
-            with contextlib.suppress(ImportError):
-                importlib.import_module("tensorflow_io")
+    tf = import_tensorflow()
+    if scheme not in tf.io.gfile.get_registered_schemes():
+        with without_native_logs(), contextlib.suppress(ImportError):
+            importlib.import_module("tensorflow_io")
     if scheme not in tf.io.gfile.get_registered_schemes():
         raise ZooError(
             f"{scheme}:// needs tensorflow-io, which works only with TensorFlow 2.16 and Python 3.12 or "

@@ -3,6 +3,7 @@ from typing import Any
 import zoo
 from zoo.cli import output, shared
 from zoo.cli.command import Command, Flags
+from zoo.quiet import import_tensorflow
 
 _CAMERAS: Flags = {
     "duration": (float, "the seconds to record from cameras"),
@@ -20,7 +21,7 @@ def convert(flags: dict[str, Any], source: str, out: str, *more: str) -> None:
     recording early, and running it again adds to the footage.
     """
     *sources, target = [source, out, *more]
-    shared.start_tensorflow()
+    import_tensorflow()
     as_json = flags.pop("json", False)
     records = zoo.convert(sources if more else source, target, **flags)
     if as_json:

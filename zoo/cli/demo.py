@@ -3,11 +3,12 @@ from typing import Any
 from zoo import storage
 from zoo.cli import output, shared
 from zoo.cli.command import Command
+from zoo.quiet import import_tensorflow
 
 
 def demo(flags: dict[str, Any]) -> None:
     """Draw clips of stick figures, train a tiny network on them, register it and label a new clip."""
-    shared.start_tensorflow()
+    import_tensorflow()
     from zoo.demo.tour import run_demo
 
     folder = storage.home() / "demo"

@@ -4,11 +4,12 @@ from typing import Any
 import zoo
 from zoo.cli import output, shared
 from zoo.cli.command import Command
+from zoo.quiet import import_tensorflow
 
 
 def evaluate(flags: dict[str, Any], model: str, data: str) -> None:
     """Score a model on records or labelled videos, and write a report."""
-    shared.start_tensorflow()
+    import_tensorflow()
     from zoo.training.reporting import default_path
 
     as_json = flags.pop("json", False)

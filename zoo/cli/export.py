@@ -4,6 +4,7 @@ import zoo
 from zoo import storage
 from zoo.cli import output, shared
 from zoo.cli.command import Command
+from zoo.quiet import import_tensorflow
 
 # Here --format is that of the export.
 _SOURCE = {"data_format" if name == "format" else name: flag for name, flag in shared.SOURCE.items()}
@@ -11,7 +12,7 @@ _SOURCE = {"data_format" if name == "format" else name: flag for name, flag in s
 
 def export(flags: dict[str, Any], model: str, out: str) -> None:
     """Write a copy to deploy: a SavedModel folder, or one .tflite file that runs without TensorFlow."""
-    shared.start_tensorflow()
+    import_tensorflow()
     as_json = flags.pop("json", False)
     done = zoo.export(model, out, **flags)
     if as_json:

@@ -6,6 +6,7 @@ from zoo.cli import output, shared
 from zoo.cli.command import Command
 from zoo.converters.listing import CROSS_VIEW
 from zoo.errors import some
+from zoo.quiet import import_tensorflow
 from zoo.records.summary import summarise
 
 
@@ -13,7 +14,7 @@ def inspect(flags: dict[str, Any], path: str) -> None:
     """Show the counts, class balance and leaks between splits of records, and draw a contact sheet."""
     records = zoo.Records(path)
     summary = summarise(records)
-    shared.start_tensorflow()
+    import_tensorflow()
     from zoo.report.contact_sheet import write_contact_sheet
 
     default = storage.home() / "sheets" / f"{records.path.name}.jpg"

@@ -63,5 +63,7 @@ def _without_passwords(message: str, arguments: list[str]) -> str:
 
 
 def main() -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our error says what its log would
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

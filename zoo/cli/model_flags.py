@@ -1,32 +1,31 @@
 """The flags that `predict` and `stream` share: which model, and how its results are drawn."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from zoo.cli import loading
 from zoo.cli.command import Flags
 from zoo.errors import ZooError
+from zoo.inference import loading
 from zoo.inference.predictor import Predictor
 
 MODEL: Flags = {
     "model": (str, "a name, NAME:VERSION, a version's path, a .tflite file, or a pretrained model (i3d)"),
     "labels": (str, "your own classes in plain English, with commas between; they need no model or training"),
+    "engine": (str, "auto (the fastest here for this job), litert or tensorflow"),
     "server": (str, "run the model on TF Serving: grpc://HOST:8500 or http://HOST:8501"),
     "server_timeout": (float, "the seconds that the server may take to answer (30)"),
 }
 FONT: Flags = {"font": (str, "a font file to draw labels with (an installed one that has their letters)")}
 
 
-def open_model(flags: dict[str, Any]) -> Predictor:
+def open_model(flags: dict[str, Any], clips: float = math.inf) -> Predictor:
     if "model" not in flags and "labels" not in flags:
         raise ZooError(
             'Name a model with --model, or the classes to choose among with --labels "typing,phoning". '
             "`zoo registry list` shows the models that you have."
         )
-    server = {name: flags[name] for name in ("server", "server_timeout") if name in flags}
-    return loading.open_model(
-        flags.get("model"), flags.get("precision", "auto"), flags.get("labels"), **server
-    )
+    return loading.load(clips=clips, **{name: flags[name] for name in (*MODEL, "precision") if name in flags})
 
 
 def check_drawing(flags: dict[str, Any], sources: Sequence[str], explaining: bool = False) -> None:

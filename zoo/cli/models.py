@@ -2,11 +2,12 @@ from typing import Any
 
 from zoo.cli import output, shared
 from zoo.cli.command import Command
+from zoo.quiet import import_tensorflow
 
 
 def models(flags: dict[str, Any]) -> None:
     """List the architectures, with their options and defaults."""
-    shared.start_tensorflow()
+    import_tensorflow()
     shared.load_plugins(flags)
     from zoo.models import catalogue
 

@@ -1,3 +1,4 @@
+import math
 import sys
 from collections import Counter
 from pathlib import Path
@@ -23,7 +24,7 @@ def predict(flags: dict[str, Any], video: str, *more: str) -> None:
         raise ZooError("A picture shows one video's own result. Leave out --views to draw one.")
     model_flags.check_drawing(flags, videos, explaining)
     sheets = _sheets(flags, videos) if explaining else {}
-    predictor = model_flags.open_model(flags)
+    predictor = model_flags.open_model(flags, math.inf if explaining else len(videos))
     if explaining:
         from zoo.pictures.explaining import check_explainable
 

@@ -1,14 +1,11 @@
 """Flags and set-up that several commands share."""
 
-import importlib
-import os
 import runpy
 from pathlib import Path
 from typing import Any
 
 from zoo.cli.command import Flags
 from zoo.errors import ZooError
-from zoo.quiet import without_native_logs
 
 JSON: Flags = {"json": (bool, "print JSON, one object a line")}
 PRECISION: Flags = {"precision": (str, "auto (bfloat16 where the CPU has it), float32 or bfloat16")}
@@ -33,14 +30,6 @@ SOURCE: Flags = {
         "crop to the person: motion, a region as X,Y,W,H (pixels or shares), or a table of boxes",
     ),
 }
-
-
-def start_tensorflow() -> None:
-    """Import TensorFlow without its start-up noise, some of which no setting turns off."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    with without_native_logs():
-        importlib.import_module("tensorflow").config.list_physical_devices()
 
 
 def load_plugins(flags: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ import zoo
 from zoo.cli import output, shared
 from zoo.cli.command import Command, Flags
 from zoo.errors import ZooError
+from zoo.quiet import import_tensorflow
 
 RUN: Flags = {
     "model": (
@@ -77,7 +78,7 @@ RECIPE: Flags = {
 
 def train(flags: dict[str, Any], data: str) -> None:
     """Train on records or labelled videos, and register the model. Running it again resumes."""
-    shared.start_tensorflow()
+    import_tensorflow()
     shared.load_plugins(flags)
     as_json = flags.pop("json", False)
     options = dict(map(_option, flags.pop("option", ())))

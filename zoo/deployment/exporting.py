@@ -11,7 +11,7 @@ import keras
 from zoo import registry, storage
 from zoo.card import ModelCard
 from zoo.errors import ZooError, some, unknown
-from zoo.exporters import litert, saved_model
+from zoo.exporters import saved_model
 from zoo.exporters.graph import freeze_model
 from zoo.exporters.version import require_finite, write_version
 from zoo.inference.loading import find_model, is_litert
@@ -24,7 +24,7 @@ from zoo.training.matching import check_data
 
 FORMATS = ("savedmodel", "litert")
 _FILES = {registry.GRAPH, registry.CARD, registry.WEIGHTS, registry.METRICS, registry.LEARNT_FROM}
-_OURS = {*_FILES, "variables", "assets.extra"}
+_OURS = {*_FILES, registry.LITE, "variables", "assets.extra"}
 Source = ActionModel | registry.Version
 
 
@@ -129,19 +129,23 @@ def _write_file(
     source: Source, target: Path, data: Records | storage.PathLike | None, options: dict[str, Any]
 ) -> dict[str, Any] | None:
     from zoo.deployment.quantising import quantise
-    from zoo.exporters import int8, litert_file
+    from zoo.exporters import int8, litert, litert_file
 
     if target.exists():
         try:
-            litert_file.read(target)
+            litert_file.read_card(target)
         except ZooError as error:
             raise ZooError(
                 f"{target} exists, and is not an export of the zoo's. Choose another name."
             ) from error
     card, report = source.card, None
     planned = None if data is None else _calibration_data(card, data, options)
-    graph = saved_model.read(source.path) if isinstance(source, registry.Version) else freeze_model(source)
-    content = litert.convert(graph, card)
+    if not isinstance(source, registry.Version):
+        content = litert.convert(freeze_model(source), card)
+    elif (source.path / registry.LITE).exists():
+        content = source.file(registry.LITE).read_bytes()
+    else:
+        content = litert.convert(saved_model.read(source.path), card)
     if planned is not None:
         int8.check(content, card.architecture)
         content, report = quantise(content, card, as_records(planned))

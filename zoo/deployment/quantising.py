@@ -13,7 +13,7 @@ from zoo.features.chunks import stored_features
 from zoo.inference.engine import Arrays, batch_of_one
 from zoo.inference.litert import LiteRunner
 from zoo.inference.predictor import Predictor
-from zoo.progress import bar, log
+from zoo.progress import log
 from zoo.records import pipeline
 from zoo.records.manifest import Records, StoredClip
 from zoo.training import evaluation
@@ -32,8 +32,7 @@ def quantise(content: bytes, card: ModelCard, records: Records) -> tuple[bytes, 
     split = "validation" if records.clips("validation") else "train"
     scored = _spread(records.clips(split), _MOST_SCORED)
     before, expected = _score(content, card, records, scored)
-    most = CALIBRATION_CHUNKS if records.timed else min(CALIBRATION_CLIPS, len(train))
-    small = int8.quantise(content, bar(_looks(card, train), "Calibrating", total=most, unit="input"))
+    small = int8.quantise(content, list(_looks(card, train)))
     after, found = _score(small, card, records, scored)
     drift = float(np.abs(found - expected).sum(-1).mean() / 2)
     if not drift <= _WORST_DRIFT:

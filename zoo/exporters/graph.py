@@ -17,6 +17,7 @@ from zoo import hardware
 from zoo.card import STATE, InputSpec
 from zoo.exporters import matrices
 from zoo.models.action_model import ActionModel, as_keras
+from zoo.quiet import without_native_logs
 
 Tensors = dict[str, tf.Tensor]
 # Outputs for a server's clients, which a predictor has no use for.
@@ -119,10 +120,14 @@ class GraphRunner:
         with tf.Graph().as_default() as imported:
             tf.graph_util.import_graph_def(definition, name="")
         self._session = tf.compat.v1.Session(graph=imported, config=config)
+        self._optimised = False
 
     def __call__(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         feeds = {self._inputs[name]: values for name, values in inputs.items()}
-        return self._session.run([self._outputs, self._exact], feeds | self._matrices)[0]
+        # The first run optimises the graph, which some releases announce whatever the log level.
+        with contextlib.nullcontext() if self._optimised else without_native_logs():
+            self._optimised = True
+            return self._session.run([self._outputs, self._exact], feeds | self._matrices)[0]
 
 
 @contextlib.contextmanager

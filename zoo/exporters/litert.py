@@ -3,25 +3,36 @@
 Every shape is fixed, at one clip or one chunk, since only then does LiteRT use its fast kernels throughout.
 """
 
+import dataclasses
 import re
 import tempfile
+from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python.convert_phase import ConverterError
 
 from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError, some
+from zoo.exporters import litert_file, matrices
 from zoo.exporters.graph import SERVED_ONLY, FrozenGraph
+from zoo.exporters.litert_ops import OPS, Network, store
 from zoo.exporters.saved_model import SIGNATURE, without_signatures
 from zoo.quiet import without_native_logs
 
 
 def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
+    definition, large = matrices.take_out(graph.definition, tf.float32)
+    content = _convert(dataclasses.replace(graph, definition=definition), card, large)
+    return _with_matrices(content, large) if large else content
+
+
+def _convert(graph: FrozenGraph, card: ModelCard, fed: Collection[str]) -> bytes:
     with tempfile.TemporaryDirectory() as folder, without_native_logs():
         # Tracing the graph again would be slower, and its functions' names may be taken in this process.
-        Path(folder, tf.saved_model.SAVED_MODEL_FILENAME_PB).write_bytes(_with_fixed_shapes(graph, card))
+        Path(folder, tf.saved_model.SAVED_MODEL_FILENAME_PB).write_bytes(_with_fixed_shapes(graph, card, fed))
         try:
             return tf.lite.TFLiteConverter.from_saved_model(folder).convert()
         except ConverterError as error:
@@ -33,8 +44,25 @@ def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
             ) from error
 
 
-def _with_fixed_shapes(graph: FrozenGraph, card: ModelCard) -> bytes:
-    """The graph as a SavedModel."""
+def _with_matrices(content: bytes, large: dict[str, np.ndarray]) -> bytes:
+    """Turn the inputs that stood in for large matrices back into constants."""
+    network = Network(model := litert_file.unpack(content))
+    signature = model.signatureDefs[0]
+    for given in [each for each in signature.inputs if each.name.decode() in large]:
+        signature.inputs.remove(given)
+        values = large.pop(given.name.decode())
+        for op in network.readers[given.tensorIndex]:
+            if network.kind(op) == OPS.TRANSPOSE:
+                network.graph.operators.remove(op)
+                store(model, network.tensors[op.outputs[0]], values.T)
+            else:
+                store(model, network.tensors[given.tensorIndex], values)
+    network.graph.inputs = [each.tensorIndex for each in signature.inputs]
+    return litert_file.pack(model)
+
+
+def _with_fixed_shapes(graph: FrozenGraph, card: ModelCard, fed: Collection[str]) -> bytes:
+    """The graph as a SavedModel, which also takes the placeholders that are `fed`."""
     saved = without_signatures(graph)
     meta = saved.meta_graphs[0]
     signature = meta.signature_def[SIGNATURE]
@@ -47,6 +75,12 @@ def _with_fixed_shapes(graph: FrozenGraph, card: ModelCard) -> bytes:
         node.op = "Placeholder"  # the state has a default, which LiteRT has no place for
         node.ClearField("input")
         node.attr["shape"].shape.CopyFrom(given.tensor_shape)
+    for name in fed:
+        signature.inputs[name].name, signature.inputs[name].dtype = (
+            f"{name}:0",
+            nodes[name].attr["dtype"].type,
+        )
+        signature.inputs[name].tensor_shape.CopyFrom(nodes[name].attr["shape"].shape)
     for name in graph.outputs.keys() - SERVED_ONLY:
         signature.outputs[name].CopyFrom(graph.outputs[name])
     _fix_loops(meta.graph_def)

@@ -20,7 +20,8 @@ def unpack(content: bytes) -> schema.ModelT:
 
 
 def pack(model: schema.ModelT) -> bytes:
-    builder = flatbuffers.Builder()
+    weights = sum(len(buffer.data) for buffer in model.buffers if buffer.data is not None)
+    builder = flatbuffers.Builder(weights + 2**22)  # growing would copy it again and again
     builder.Finish(model.Pack(builder), _IDENTIFIER)
     return bytes(builder.Output())
 
@@ -35,16 +36,20 @@ def with_card(content: bytes, card: ModelCard) -> bytes:
     return pack(model)
 
 
-def read(path: Path) -> tuple[ModelCard, bytes]:
-    """The card, and the whole file."""
+def view(path: Path) -> schema.Model:
+    """A file's tables, of which only those that are used are read."""
     try:
-        content = path.read_bytes()
+        content = memoryview(np.memmap(path, mode="r")) if path.stat().st_size else b""
     except OSError as error:
         raise ZooError(f"Cannot read {path}: {error.strerror}. Make it with `zoo export`.") from error
     if not schema.Model.ModelBufferHasIdentifier(content, 0):
         raise ZooError(f"{path} is not a LiteRT file. Make one with `zoo export`.")
+    return schema.Model.GetRootAs(content)
+
+
+def read_card(path: Path) -> ModelCard:
+    model = view(path)
     try:
-        model = schema.Model.GetRootAs(content)
         entries = map(model.Metadata, range(model.MetadataLength()))
         place = next((entry.Buffer() for entry in entries if entry.Name() == CARD_KEY), None)
         if place is None:
@@ -52,6 +57,6 @@ def read(path: Path) -> tuple[ModelCard, bytes]:
         data = json.loads(model.Buffers(place).DataAsNumpy().tobytes())
         if data["format_version"] > FORMAT_VERSION:
             raise ZooError(f"{path} was exported by a later release. Upgrade action-zoo.")
-        return ModelCard.from_json(data), content
+        return ModelCard.from_json(data)
     except (struct.error, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ZooError(f"{path} is damaged or cut short ({error!r}). Copy or export it again.") from error

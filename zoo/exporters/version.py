@@ -1,12 +1,14 @@
 """A model to a new version in the registry."""
 
 import datetime
+import importlib.util
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zoo import registry, storage
+from zoo.card import ModelCard
 from zoo.errors import ZooError
 from zoo.exporters import saved_model
 from zoo.models import catalogue
@@ -41,6 +43,7 @@ def require_finite(model: ActionModel) -> None:
 
 def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> None:
     saved_model.write(model, folder)
+    _write_lite(folder, model.card)
     # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
     model.blueprint.network.save_weights(folder / registry.WEIGHTS)
     storage.write_json(folder / registry.CARD, model.card.to_json())
@@ -48,6 +51,17 @@ def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> 
     storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
     learnt_from = None if model.learnt_from is None else sorted(model.learnt_from)
     storage.write_json(folder / registry.LEARNT_FROM, learnt_from)
+
+
+def _write_lite(folder: Path, card: ModelCard) -> None:
+    """With this file, prediction need not import TensorFlow."""
+    if importlib.util.find_spec("ai_edge_litert"):
+        from zoo.exporters import litert
+
+        try:
+            (folder / registry.LITE).write_bytes(litert.convert(saved_model.read(folder), card))
+        except ZooError as error:
+            log.info(f"This version will run only on TensorFlow, which starts slowly. {error}")
 
 
 def say_if_not_in_use(version: registry.Version) -> None:

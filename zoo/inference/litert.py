@@ -1,14 +1,37 @@
 """The LiteRT engine, which needs no TensorFlow."""
 
+import contextlib
+import struct
 import threading
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import BuiltinOperator
 
 from zoo import hardware
 from zoo.card import ModelCard
+from zoo.errors import ZooError
+from zoo.exporters import litert_file
 from zoo.inference.engine import Arrays, one_at_a_time
 from zoo.quiet import without_native_logs
+
+
+def open_file(path: Path, card: ModelCard) -> "LiteRunner":
+    try:
+        return LiteRunner(path.read_bytes(), card)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ZooError(
+            f"LiteRT cannot run {path}: {str(error).strip()} Copy it again, or upgrade ai-edge-litert."
+        ) from error
+
+
+def convolves_in_3d(path: Path) -> bool:
+    with contextlib.suppress(ZooError, struct.error, TypeError):  # opening it will name the damage
+        model = litert_file.view(path)
+        codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
+        return any(code.BuiltinCode() == BuiltinOperator.CONV_3D for code in codes)
+    return False
 
 
 class LiteRunner:
@@ -17,10 +40,16 @@ class LiteRunner:
     Threads may share it: they take turns, and each turn uses all the cores.
     """
 
+    precision = "float32"
+
     def __init__(self, content: bytes, card: ModelCard) -> None:
         self._card, self._lock = card, threading.Lock()
         with without_native_logs():
-            interpreter = Interpreter(model_content=content, num_threads=hardware.cores())
+            interpreter = Interpreter(
+                model_content=content,
+                num_threads=hardware.cores(),
+                experimental_default_delegate_latest_features=True,  # fast kernels for attention too
+            )
             interpreter.allocate_tensors()
         self._signature = interpreter.get_signature_runner()
         self._types = {name: each["dtype"] for name, each in self._signature.get_input_details().items()}

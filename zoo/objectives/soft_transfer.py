@@ -148,6 +148,7 @@ def with_teacher(student: ActionModel, teacher: Teacher, teaching: Teaching) -> 
     if outline.learnt_from:
         model.note_learning(outline.learnt_from)
     model.lesson = Lesson(teacher, teacher_spec, teaching, hints)
+    model.output_names = [LOGITS]  # or older Keras names the metrics after an adapter
     model.compile(
         optimizer=keras.optimizers.Adam(),
         weighted_metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")],

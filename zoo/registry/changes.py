@@ -8,6 +8,7 @@ from typing import Any
 
 from zoo import storage
 from zoo.errors import ZooError
+from zoo.progress import log
 from zoo.registry import on_store, served
 from zoo.registry.lookup import STATE, Version, check_name, find, numbers_in, read_state, root, versions
 
@@ -28,7 +29,10 @@ def add(name: str, write: Callable[[Path], None]) -> Version:
                 write(draft := Path(temporary, "version"))
                 number = on_store.claim(folder, after=_last_number(name))
                 on_store.upload(draft, folder / str(number))
-    served.refresh()
+    try:
+        served.refresh()
+    except ZooError as error:
+        log.warning(f"{name}:{number} is registered, but a running server will not hear of it. {error}")
     return Version(name, number, folder / str(number))
 
 
@@ -43,21 +47,21 @@ def promote(reference: str) -> Version:
 
 def remove(reference: str) -> list[Version]:
     """Delete one version, or all those of a bare name. Their numbers stay used."""
-    doomed = _named_versions(reference)
+    doomed = _cut_uploads(reference) or _named_versions(reference)
     name = doomed[0].name
     with _changing(name) as state:
-        known = versions(name)
-        if len(doomed) < len(known) and state["promoted"] == doomed[0].number:
+        remain = set(versions(name)) - set(doomed)
+        if remain and state["promoted"] == doomed[0].number:
             raise ZooError(f"{doomed[0]} is the promoted version. Promote another one first.")
         state["last"] = _last_number(name)
-        if len(doomed) == len(known):
+        if not remain:
             state["promoted"] = None
+    served.refresh(leaving=doomed)
     for version in doomed:
         if isinstance(version.path, Path):
             storage.discard(version.path)
         else:
             on_store.delete(version.path)
-    served.refresh()
     return doomed
 
 
@@ -66,6 +70,13 @@ def _named_versions(reference: str) -> list[Version]:
     if version.number is None:
         raise ZooError(f"{reference} is a path. Name a registered version, such as gym:3.")
     return [version] if reference.partition(":")[2] else versions(version.name)
+
+
+def _cut_uploads(reference: str) -> list[Version]:
+    """A killed upload leaves a folder with no card, which a server would go on loading."""
+    name, _, wanted = reference.partition(":")
+    cut = set(numbers_in(name)) - {version.number for version in versions(name)}
+    return [Version(name, number, root() / name / wanted) for number in cut if str(number) == wanted]
 
 
 def _last_number(name: str) -> int:

@@ -12,6 +12,7 @@ from zoo.errors import ZooError, some
 
 CARD = "card.json"
 GRAPH = "saved_model.pb"
+LITE = "network.tflite"
 WEIGHTS = "model.weights.h5"
 METRICS = "metrics.json"
 LEARNT_FROM = "learnt_from.json"

@@ -1,6 +1,6 @@
 """TF Serving's model configs. A server reads its own every second, so a change here reaches it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from zoo import storage
 from zoo.registry import lookup
@@ -23,7 +23,8 @@ def publish(base: str, names: Sequence[str]) -> str:
     return f"{stem}.config"
 
 
-def refresh() -> None:
+def refresh(leaving: Collection[lookup.Version] = ()) -> None:
+    """A label moves off the versions that are `leaving`, so that it never marks one that is gone."""
     folder = lookup.root() / FOLDER
     if not folder.is_dir():
         return
@@ -31,10 +32,10 @@ def refresh() -> None:
         for name in [entry.name for entry in folder.iterdir()]:
             if name.startswith("models-") and name.endswith(".json"):
                 with storage.whole(folder / name.replace(".json", ".config")) as draft:
-                    draft.write_text(_config(**storage.read_json(folder / name)), encoding="ascii")
+                    draft.write_text(_config(leaving, **storage.read_json(folder / name)), encoding="ascii")
 
 
-def _config(base: str, names: Sequence[str]) -> str:
+def _config(leaving: Collection[lookup.Version], base: str, names: Sequence[str]) -> str:
     """Every version is loaded: a server refuses a whole config that moves a label to one that is not."""
     models = [
         f"""  config {{
@@ -46,7 +47,7 @@ def _config(base: str, names: Sequence[str]) -> str:
   }}
 """
         for name in names or lookup.names()
-        if (known := lookup.versions(name))
+        if (known := [each for each in lookup.versions(name) if each not in leaving])
     ]
     return f"model_config_list {{\n{''.join(models)}}}\n"
 

@@ -12,8 +12,11 @@ from pathlib import Path
 from zoo import hardware, registry, storage
 from zoo.errors import ZooError
 from zoo.progress import log
+from zoo.registry.served import LABEL
 from zoo.serving.launch_plan import PROGRAM, Plan
 
+# A version's memory for each byte of its graph: once loaded, and with every signature warm.
+_MEMORY_FACTORS = 3, 25
 _HOW_TO_GET = (
     f"Install Docker, or {PROGRAM} from TensorFlow's apt repository, as "
     "https://www.tensorflow.org/tfx/serving/setup describes."
@@ -24,7 +27,15 @@ def describe(plan: Plan, docker: bool = False) -> str:
     """A Compose file, under comments that give the command."""
     native = not docker and shutil.which(PROGRAM)
     command = plan.native_command(storage.home() / "serving.sock") if native else plan.docker_command()
-    comments = ["The command:", *shlex.join(command).splitlines(), "", "Or save all this as compose.yaml:"]
+    socket_only = ["It listens only on that socket. For ports, add --host 0.0.0.0 or --docker."]
+    notes = socket_only if native and not plan.everywhere else []
+    comments = [
+        "The command:",
+        *shlex.join(command).splitlines(),
+        *notes,
+        "",
+        "Or save all this as compose.yaml:",
+    ]
     return "\n".join([*(f"# {line}".rstrip() for line in comments), plan.compose_file()])
 
 
@@ -34,10 +45,10 @@ def serve(plan: Plan, docker: bool = False) -> None:
         raise ZooError(f"Serving needs Docker or {PROGRAM}, and it is not on the PATH. {_HOW_TO_GET}")
     _say_what_loads(plan)
     relayed = not (docker or plan.everywhere)
-    rest = f"http://{plan.at(plan.rest_port)}"
+    rest = f"http://{plan.at(plan.rest_port)}/v1/models/NAME/labels/{LABEL}:predict"
     if relayed:
         rest = f"not REST, which {PROGRAM} would open to the network (add --docker, or --host 0.0.0.0)"
-    log.info(f"Serving on grpc://{plan.at(plan.port)}, and {rest}. Ctrl-C stops it.")
+    log.info(f"Serving on grpc://{plan.at(plan.port)}, and {rest}\nCtrl-C stops it.")
     with tempfile.TemporaryDirectory() as private:
         socket = Path(private, "grpc.sock")
         command = plan.docker_command() if docker else plan.native_command(socket)
@@ -51,12 +62,12 @@ def _say_what_loads(plan: Plan) -> None:
     versions = [each for name in plan.names or registry.names() for each in registry.versions(name)]
     graphs = [each.path / registry.GRAPH for each in versions]
     size = sum(graph.stat().st_size for graph in graphs if graph.exists())
-    if size > hardware.free_memory():
-        raise ZooError(
-            f"The {len(versions)} versions hold {storage.readable_size(size)}, which is more than the free "
-            "memory. Name the models to serve, or remove old versions with `zoo registry remove`."
-        )
-    log.info(f"Loading {len(versions)} versions ({storage.readable_size(size)}).")
+    least, most = (size * factor for factor in _MEMORY_FACTORS)
+    need = f"{len(versions)} versions take {storage.readable_size(least)} to {storage.readable_size(most)}"
+    remedy = "Name the models to serve, or remove old versions with `zoo registry remove`."
+    if least > hardware.free_memory():
+        raise ZooError(f"The {need}, which is more than the free memory. {remedy}")
+    log.info(f"The {need} of memory. {remedy * (most > hardware.free_memory())}".strip())
 
 
 async def _run(command: list[str], plan: Plan, socket: Path | None) -> int:

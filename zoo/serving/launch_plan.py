@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,8 @@ from zoo.remote import Url
 from zoo.serving.transport import GRPC_PORT, REST_PORT
 
 PROGRAM = "tensorflow_model_server"
-_MOUNT = "/models"
+_MOUNT, _KEY = "/models", "/key.json"
+_CREDENTIALS = "GOOGLE_APPLICATION_CREDENTIALS"
 _LARGEST_REQUEST = 1024
 
 
@@ -67,21 +69,25 @@ class Plan:
 
     def docker_command(self) -> list[str]:
         ports = [f"--publish={each}" for each in self._published()]
-        root = registry.root()
-        source = f"source={root}".replace('"', '""')  # Docker reads the option as a row of CSV
-        mounts = [f'--mount=type=bind,"{source}",target={_MOUNT},readonly'] if isinstance(root, Path) else []
-        entry = f"--entrypoint={PROGRAM}"
-        return ["docker", "run", "--rm", "--init", *ports, *mounts, entry, self.image, *self._inside_flags()]
+        mounts = _mounts()
+        # Docker reads a mount as a row of CSV.
+        sources = {target: f"source={path}".replace('"', '""') for target, path in mounts.items()}
+        options = [f'--mount=type=bind,"{each}",target={target},readonly' for target, each in sources.items()]
+        options += [f"--env={_CREDENTIALS}={_KEY}"] * (_KEY in mounts) + [f"--entrypoint={PROGRAM}"]
+        return ["docker", "run", "--rm", "--init", *ports, *options, self.image, *self._inside_flags()]
 
     def compose_file(self) -> str:
-        root = registry.root()
+        mounts = _mounts()
         service = {
             "image": self.image,
             "entrypoint": [PROGRAM],
             "command": self._inside_flags(),
             "ports": self._published(),
-            "volumes": [{"type": "bind", "source": str(root), "target": _MOUNT, "read_only": True}]
-            * isinstance(root, Path),
+            "volumes": [
+                {"type": "bind", "source": path, "target": target, "read_only": True}
+                for target, path in mounts.items()
+            ],
+            "environment": {_CREDENTIALS: _KEY} if _KEY in mounts else {},
             "init": True,
             "restart": "unless-stopped",
         }
@@ -104,7 +110,6 @@ class Plan:
                 f"max_batch_size {{ value: {_LARGEST_REQUEST} }}\n"
                 "enable_large_batch_splitting { value: true }\n"
                 f"max_execution_batch_size {{ value: {self.max_batch} }}\n"
-                f"allowed_batch_sizes: {list(range(1, self.max_batch + 1))}\n"  # so none is padded
                 "batch_timeout_micros { value: 2000 }\n"
                 "max_enqueued_batches { value: 256 }\n"
                 f"num_batch_threads {{ value: {hardware.cores()} }}\n"
@@ -116,3 +121,11 @@ class Plan:
             "--enable_batching=true",
             f"--batching_parameters_file={base}/{served.FOLDER}/{batching}",
         ]
+
+
+def _mounts() -> dict[str, str]:
+    """A container needs the registry, or else the key to its store."""
+    if isinstance(root := registry.root(), Path):
+        return {_MOUNT: str(root)}
+    key = os.environ.get(_CREDENTIALS)
+    return {_KEY: str(storage.local_path(key))} if key else {}

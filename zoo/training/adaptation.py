@@ -18,6 +18,7 @@ from zoo.progress import log
 from zoo.records.manifest import Records, StoredClip
 from zoo.records.recordings import by_recording, recordings_apart
 from zoo.records.sources import as_records, person_options, records_or_conversion, stored_as
+from zoo.records.tfds_source import as_place
 from zoo.records.unlabelled import unlabelled_records
 from zoo.training import evaluation, reporting
 from zoo.training.cluster import choose_strategy
@@ -61,6 +62,7 @@ def adapt(
     with team.watching():
         with team.together():
             check_seed(seed)
+            validation = as_place(validation)
             if report is not None and team.is_chief:
                 reporting.check_path(report)
             start = _adaptable(model)

@@ -14,6 +14,7 @@ from zoo.models import catalogue
 from zoo.models.defaults import Candidate
 from zoo.progress import log
 from zoo.records.sources import SOURCE_OPTIONS, records_or_conversion
+from zoo.records.tfds_source import as_place, name_of
 from zoo.training import choosing, evaluation, reporting
 from zoo.training.assignment import Assignment
 from zoo.training.cluster import choose_strategy
@@ -61,6 +62,7 @@ def train(
     # Every checkpoint stays until one model is registered, so that a cut run resumes each.
     with team.watching(), contextlib.ExitStack() as checkpoints:
         with team.together():
+            data = as_place(data)
             name = _default_name(data) if name is None else name
             if team.is_chief:
                 check_name(name)
@@ -156,5 +158,5 @@ def _warn_of_untaught(run: Run) -> None:
 
 def _default_name(data: storage.PathLike) -> str:
     path = storage.locate(data)
-    name = Path(path.name).stem if path.is_file() else path.name
+    name = Path(path.name).stem if path.is_file() else name_of(path)
     return re.sub(r"[^\w-]+", "-", name)[:64].strip("-") or "model"

@@ -21,15 +21,13 @@ class Moments:
         self._window, self._random = window, np.random.default_rng(0)
         self.channels = np.zeros((channels, channels), np.float32)
         self.taps = np.zeros((np.prod(window, dtype=int),) * 2, np.float32)
-        self.rows, self._rounding = 0, 0.0
+        self.rows = 0
 
     def add(self, x: np.ndarray) -> None:
         rows = x.reshape(-1, len(self.channels))
         rows = rows[self._random.choice(len(rows), min(len(rows), _ROWS_PER_LOOK), replace=False)]
         self.channels += rows.T @ rows
         self.rows += len(rows)
-        # At run time each image is scaled to 255 steps, and rounding adds a twelfth of a step squared.
-        self._rounding += len(rows) * float(np.mean(np.ptp(x.reshape(len(x), -1), axis=1) ** 2)) / 255**2 / 12
         if len(self.taps) > 1 and np.greater_equal(x.shape[1:3], self._window).all():
             windows = sliding_window_view(x, self._window, (1, 2))
             patches = windows[
@@ -38,18 +36,13 @@ class Moments:
             patches = patches.reshape(_ROWS_PER_LOOK, -1)
             self.taps += patches.T @ patches
 
-    def noise(self, kernel: np.ndarray) -> float:
-        """The power that rounding this input adds to the kernel's output, as a share of that output's."""
-        weights = kernel.reshape(-1, kernel.shape[-1])
-        return self._rounding * float(
-            np.square(weights).sum() / ((weights @ self.channels * weights).sum() or 1)
-        )
 
-
-def to_int8(kernel: np.ndarray, moments: Moments | None) -> tuple[np.ndarray, np.ndarray]:
+def to_int8(
+    kernel: np.ndarray, moments: Moments | None, least_scales: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """A kernel (outputs, ..., channels) as int8, and a scale for each output."""
-    scales = np.abs(kernel).reshape(len(kernel), -1).max(1) / LIMIT
-    scales[scales < np.finfo(np.float32).tiny] = 1
+    scales = np.maximum(np.abs(kernel).reshape(len(kernel), -1).max(1) / LIMIT, least_scales)
+    scales = np.maximum(scales, 1e-6 * scales.max() or 1)  # a dead output must have a scale too
     # As (taps, channels, outputs), so that each step works on one contiguous row.
     wanted = np.ascontiguousarray(
         kernel.reshape(len(kernel), -1, kernel.shape[-1]).transpose(1, 2, 0) / scales
