@@ -37,7 +37,8 @@ def convolves_in_3d(path: Path) -> bool:
 class LiteRunner:
     """Runs batches of any size and length through a model that takes one clip or one chunk.
 
-    Threads may share it: they take turns, and each turn uses all the cores.
+    Threads may share it: they take turns, and each turn uses all the cores. A timed model leaves half of them
+    to decoding and flow.
     """
 
     precision = "float32"
@@ -47,7 +48,7 @@ class LiteRunner:
         with without_native_logs():
             interpreter = Interpreter(
                 model_content=content,
-                num_threads=hardware.cores(),
+                num_threads=max(1, hardware.cores() // (2 if card.task == "timed" else 1)),
                 experimental_default_delegate_latest_features=True,  # fast kernels for attention too
             )
             interpreter.allocate_tensors()

@@ -10,7 +10,7 @@ from zoo.exporters.litert_ops import OPS, Network
 # They keep their input's scale. A sum has its own.
 MOVING = (OPS.PAD, OPS.MAX_POOL_2D, OPS.RESHAPE)
 _LINEAR = (schema.ActivationFunctionType.NONE, schema.ActivationFunctionType.RELU)
-_SHARE = 0.5
+_SHARE = 0.85  # of a channel's spread, in logarithms, that the kernels take
 _QUIETEST = 0.02  # of the widest channel; one that was silent in calibration may not stay so
 
 
