@@ -39,7 +39,7 @@ def with_card(content: bytes, card: ModelCard) -> bytes:
 def view(path: Path) -> schema.Model:
     """A file's tables, of which only those that are used are read."""
     try:
-        content = memoryview(np.memmap(path, mode="r")) if path.stat().st_size else b""
+        content = np.memmap(path, mode="r").data if path.stat().st_size else b""
     except OSError as error:
         raise ZooError(f"Cannot read {path}: {error.strerror}. Make it with `zoo export`.") from error
     if not schema.Model.ModelBufferHasIdentifier(content, 0):
