@@ -13,7 +13,7 @@ from zoo.models import catalogue
 
 def test_flops_are_twice_the_multiplications(monkeypatch):
     zoo.list_models()
-    monkeypatch.setattr(catalogue, "_builders", dict(catalogue._builders))
+    monkeypatch.setattr(catalogue, "_entries", dict(catalogue._entries))
 
     @zoo.architecture("counted")
     def counted(num_classes):

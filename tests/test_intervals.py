@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from zoo.card import ModelCard
-from zoo.training.scores import confidence_scores, full_scores, interval
+from zoo.training.intervals import interval
+from zoo.training.scores import confidence_scores, full_scores
 
 
 def wilson(right, count):

@@ -4,7 +4,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import keras
 
@@ -14,11 +14,17 @@ from zoo.models.blueprint import Blueprint
 
 Builder = TypeVar("Builder", bound=Callable[..., Blueprint | keras.Model])
 _SUPPLIED = ("classes", "num_classes", "weights")
-_builders: dict[str, Callable[..., Any]] = {}
-_classes: dict[str, tuple[str, ...]] = {}
-_timed: dict[str, bool] = {}
-_reads_text: dict[str, bool] = {}
 DEFAULT_READER = "xclip"  # of labels that come with no model
+
+
+class _Entry(NamedTuple):
+    builder: Callable[..., Any]
+    classes: tuple[str, ...]
+    timed: bool
+    reads_text: bool
+
+
+_entries: dict[str, _Entry] = {}
 
 
 def architecture(
@@ -40,10 +46,9 @@ def architecture(
     """
 
     def register(builder: Builder) -> Builder:
-        if not _is_ours(builder) and name in list_models() and _is_ours(_builders[name]):
+        if not _is_ours(builder) and name in list_models() and _is_ours(_entries[name].builder):
             raise ZooError(f"{name!r} is one of the zoo's architectures. Choose another name.")
-        _builders[name], _classes[name], _timed[name] = builder, tuple(classes), timed
-        _reads_text[name] = reads_text
+        _entries[name] = _Entry(builder, tuple(classes), timed, reads_text)
         return builder
 
     return register
@@ -53,39 +58,38 @@ def list_models() -> list[str]:
     """The names that `zoo.build` takes."""
     for module in pkgutil.iter_modules(zoo.models.__path__, "zoo.models."):
         importlib.import_module(module.name)
-    return sorted(_builders)
+    return sorted(_entries)
 
 
 def own_classes(name: str) -> tuple[str, ...]:
     """The classes that a pretrained model knows with no training."""
-    return _classes[name] if name in list_models() else ()
+    return _entries[name].classes if name in list_models() else ()
 
 
 def reads_text(name: str) -> bool:
     """Whether a model knows any classes from their names, with no training."""
-    return name in list_models() and _reads_text[name]
+    return name in list_models() and _entries[name].reads_text
 
 
 def is_timed(name: str) -> bool:
-    _builder(name)
-    return _timed[name]
+    return _entry(name).timed
 
 
 def summary(name: str) -> str:
-    return (inspect.getdoc(_builder(name)) or "").partition("\n")[0]
+    return (inspect.getdoc(_entry(name).builder) or "").partition("\n")[0]
 
 
 def default_options(name: str) -> dict[str, Any]:
     return {
         parameter.name: parameter.default
-        for parameter in inspect.signature(_builder(name)).parameters.values()
+        for parameter in inspect.signature(_entry(name).builder).parameters.values()
         if parameter.name not in _SUPPLIED and parameter.default is not parameter.empty
     }
 
 
 def draw_up(name: str, classes: Sequence[str], weights: str | None, options: dict[str, Any]) -> Blueprint:
     """Call a builder with the arguments that it takes."""
-    builder = _builder(name)
+    builder = _entry(name).builder
     for option in options.keys() - default_options(name).keys():
         raise unknown(f"{name} option", option, default_options(name) or ["(it has none)"])
     takes = inspect.signature(builder).parameters
@@ -99,10 +103,10 @@ def draw_up(name: str, classes: Sequence[str], weights: str | None, options: dic
     return built if isinstance(built, Blueprint) else Blueprint(built)
 
 
-def _builder(name: str) -> Callable[..., Any]:
+def _entry(name: str) -> _Entry:
     if name not in list_models():
         raise unknown("model", name, list_models())
-    return _builders[name]
+    return _entries[name]
 
 
 def _is_ours(builder: Callable[..., Any]) -> bool:

@@ -18,7 +18,8 @@ from zoo.records.manifest import Records, StoredClip
 from zoo.records.near_duplicates import near_duplicates
 from zoo.records.recordings import by_recording
 from zoo.report.examination import ClipDetails, Examination
-from zoo.training.scores import Groups, confidence_scores, full_scores, interval
+from zoo.training.intervals import Groups, interval
+from zoo.training.scores import confidence_scores, full_scores
 from zoo.training.timed_evaluation import examine_timed
 
 # Marks a frozen tap's pooled values among a clip's outputs.
