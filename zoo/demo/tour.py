@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from zoo import api
-from zoo.demo import figures, network
+from zoo.demo import datasets, figures, network
 from zoo.inference.loading import load
 from zoo.progress import log
 from zoo.training.train import train
@@ -18,10 +18,7 @@ def run_demo(folder: Path, name: str, seed: int = 0) -> dict[str, Any]:
     """Generate clips in `folder`, convert, train, register, and label one more clip."""
     rng = np.random.default_rng(seed)
     log.info(f"Drawing {CLIPS_PER_CLASS} clips each of stick figures that {', '.join(figures.ACTIONS)}.")
-    for action in figures.ACTIONS:
-        for number in range(CLIPS_PER_CLASS):
-            figures.write_clip(folder / "videos" / action / f"{number:03}.mp4", action, rng)
-    records = api.convert(folder / "videos", folder / "records")
+    records = api.convert(datasets.write_clips(folder / "videos", CLIPS_PER_CLASS, rng), folder / "records")
     trained = train(records, network.NAME, name, seed=seed)
     truth, unseen = str(rng.choice(figures.ACTIONS)), folder / "unseen.mp4"
     figures.write_clip(unseen, truth, rng)
