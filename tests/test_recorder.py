@@ -16,7 +16,7 @@ from benchmarks import rtsp_camera
 from tests.clips import write_video
 from zoo import ZooError, video
 from zoo.cli.main import run
-from zoo.records import recorder
+from zoo.records import camera_threads
 from zoo.records.cameras import name_views
 from zoo.records.cutting import Cutter
 from zoo.records.footage import Footage
@@ -115,6 +115,13 @@ def test_views_have_distinct_lasting_names_without_secrets():
         name_views([0, "0"])
 
 
+def test_streams_that_differ_in_their_key_keep_their_views_from_run_to_run():
+    sources = [f"rtmp://cam.local/live/hunter{number}" for number in range(3)]
+    views = name_views(sources)
+    assert views == {view: address for each in sources for view, address in name_views(each).items()}
+    assert len(views) == 3 and "hunter" not in repr(views)
+
+
 def test_cameras_are_told_from_files(tmp_path):
     assert is_live("rtsp://cam.local/1") and is_live([0, "1"])
     assert not is_live(tmp_path) and not is_live([str(tmp_path)])
@@ -142,7 +149,7 @@ def test_cameras_are_told_from_files(tmp_path):
     ],
 )
 def test_mistakes_are_found_before_any_camera_is_opened(tmp_path, monkeypatch, options, message):
-    monkeypatch.delattr(recorder, "Camera")
+    monkeypatch.delattr(camera_threads, "Camera")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "taken" / "mine").mkdir(parents=True)
     with pytest.raises(ZooError, match=message):
@@ -211,7 +218,7 @@ def test_a_filling_disk_ends_the_recording_and_keeps_its_clips(cameras, tmp_path
 
 
 def test_too_few_cameras_are_an_error_that_names_the_silent_one(cameras, tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "_CONNECTING", 1)
+    monkeypatch.setattr(camera_threads, "_CONNECTING", 1)
     with pytest.raises(ZooError, match=r"no picture came from .*\*\*\*@127.0.0.1:\d+/absent"):
         record_views(cameras[1:], tmp_path, 90, 1)
     assert not videos(tmp_path)

@@ -125,7 +125,7 @@ def test_options(door):
         ([], {}, "one or more sources"),
         (None, {}, "one or more sources"),
         (-1, {}, "no webcam"),
-        (range(33), {}, "at most 32"),
+        (range(65), {}, "at most 64"),
         ("a.mp4", {"threshold": 50}, "threshold is 50"),
         ("a.mp4", {"duration": 0}, "duration is 0"),
         ("a.mp4", {"timeout": float("nan")}, "timeout is nan"),

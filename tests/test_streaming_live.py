@@ -259,6 +259,11 @@ SECRET_URLS = [
     "http://127.0.0.1/video?PWD=hunter@hunter",
     "http://127.0.0.1/video?u=me&p=hunter",
     "rtmp://127.0.0.1/live?access_token=hunter",
+    "rtmp://127.0.0.1/live/hunter",
+    "RTMPS://me:a/b@127.0.0.1:443/app/hunter/hunter?x=1",
+    "rtmp://127.0.0.1/hunter",
+    "rtmp:/127.0.0.1/live/hunter",
+    "rtsps://127.0.0.1:7441/hunter0123456789?enableSrtp",
     "rtsp://127.0.0.1/user=me_password=hunter_channel=1",
     "rtps://me:hunter@127.0.0.1/1",
     "rtsp:/me:hunter@127.0.0.1/1",
@@ -291,6 +296,13 @@ def test_no_error_or_name_shows_a_password(url):
 def test_redaction_keeps_what_tells_sources_apart():
     for plain in ("clip@2x.mp4", "C:\\me@work\\a.mp4", "rtsp://camera:554/1?channel=2&step=3"):
         assert redact(plain) == plain
+    for plain in (
+        "rtmp/live/a.mp4",
+        "rtsp://camera/Streaming/Channels/101",
+        "rtsp://camera/h264Preview_01_main",
+    ):
+        assert redact(plain) == plain
+    assert redact("rtmp://camera:1935/live/key") == "rtmp://camera:1935/live/***"
     assert redact("http://a:b@camera/v?pwd=c&channel=2") == "http://***@camera/v?pwd=***&channel=2"
 
 

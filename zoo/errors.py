@@ -1,10 +1,11 @@
 """The error that users can cause, and help with wording it."""
 
+import contextlib
 import difflib
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 # People do not escape passwords and do mistype schemes, so no URL parser can say where a password ends.
@@ -16,10 +17,26 @@ _SECRETS = (
         re.DOTALL | re.IGNORECASE,
     ),
 )
+# An RTMP stream key follows the application's name, and some RTSP cameras have a long token for a path.
+_SECRET_PATHS = (
+    re.compile(
+        r"^\s*rtmp[a-z]*(?::[/\\]*|//)[^/\\]+[/\\]+(?:[^/\\?]+[/\\]+(?=.))?(.+)", re.DOTALL | re.IGNORECASE
+    ),
+    re.compile(r"^\s*rtsps?://[^/]*/(?:[^/]*/)*?([a-z\d]{16,}.*)", re.DOTALL | re.IGNORECASE),
+)
 
 
 class ZooError(Exception):
     """A problem with the input. The message names the file or option, the cause and the remedy."""
+
+
+@contextlib.contextmanager
+def located(where: object) -> Iterator[None]:
+    """Begin the message of an error in the block with a place, such as a table's row."""
+    try:
+        yield
+    except ZooError as error:
+        raise ZooError(f"{where}: {error}") from None
 
 
 def unknown(kind: str, given: object, choices: Iterable[object]) -> ZooError:
@@ -55,9 +72,10 @@ def some(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(listed[:most]) + rest
 
 
-def redact(source: object) -> str:
-    """A path or URL with `***` for its login and its secret parameters. In doubt, it hides more."""
+def redact(source: object, *, keep_path: bool = False) -> str:
+    """A path or URL with `***` for its login, secret parameters and stream key. In doubt, it hides more."""
     text = str(source)
-    hidden = {at for secret in _SECRETS for found in secret.finditer(text) for at in range(*found.span(1))}
+    secrets = _SECRETS if keep_path else _SECRETS + _SECRET_PATHS
+    hidden = {at for secret in secrets for found in secret.finditer(text) for at in range(*found.span(1))}
     runs = groupby(range(len(text)), hidden.__contains__)
     return "".join("***" if secret else "".join(text[at] for at in run) for secret, run in runs)

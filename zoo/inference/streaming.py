@@ -19,12 +19,11 @@ from zoo.inference.events import Event, EventDetector, Step
 from zoo.inference.summary import Summary, Tally
 from zoo.inference.threads import merge
 from zoo.progress import log
-from zoo.video.address import Address, live_address
+from zoo.video.address import Address, check_camera_count, live_address
 from zoo.video.live import Camera
 
 Source = str | int | os.PathLike[str]
 Events = Generator[Event | Summary, None, None]
-MOST_CAMERAS = 32
 FILES_AT_ONCE = 3
 OVERLOAD_NOTICE = 30.0  # the least seconds between a source's `overloaded` events
 _UNREAD_EVENTS = 1024
@@ -66,11 +65,7 @@ class Watcher:
         addresses = {source: live_address(source) for source in listed}
         files = [str(source) for source, address in addresses.items() if address is None]
         cameras = _named_apart(filter(None, addresses.values()))
-        if len(cameras) > MOST_CAMERAS:
-            raise ZooError(
-                f"There are {len(cameras)} live sources, but one stream takes at most {MOST_CAMERAS}. "
-                "Share them among several processes or machines."
-            )
+        check_camera_count(len(cameras))
         if cameras and self._card.person == BOXES:
             raise ZooError(
                 "This model crops by a table of boxes, which a camera cannot have. "
@@ -95,7 +90,7 @@ class Watcher:
             scoring.warm_up(self._card, self._engine)
         pools = [
             ([partial(attempt, path) for path in files], FILES_AT_ONCE),
-            ([partial(self._camera_events, address) for address in cameras], MOST_CAMERAS),
+            ([partial(self._camera_events, address) for address in cameras], len(cameras)),
         ]
         summaries = {}
         with closing(merge(pools, _UNREAD_EVENTS, stop)) as items:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from zoo import storage
 from zoo.errors import ZooError, redact, some
-from zoo.video.address import Address, live_address
+from zoo.video.address import Address, check_camera_count, live_address
 
 Source = storage.PathLike | int
 Sources = Source | Sequence[Source]
@@ -45,6 +45,7 @@ def _addresses(sources: list[Source]) -> list[Address]:
             f"Only cameras can be recorded or given together, and these are none: {some(files)}. "
             "Give camera URLs or webcam numbers, or else one folder or table."
         )
+    check_camera_count(len(addresses))
     return [address for address in addresses if address]
 
 
@@ -53,7 +54,8 @@ def _view_name(address: Address) -> str:
     if address.scheme is None:
         return "webcam-" + _plain(address.name.rpartition("/")[2])
     host = re.split("[/?#]", str(address.target).partition("://")[2])[0].rpartition("@")[2]
-    return f"{_plain(host)}-{storage.fingerprint(address.name.replace('***@', ''))[:6]}"
+    lasting = redact(address.target, keep_path=True).replace("***@", "")
+    return f"{_plain(host)}-{storage.fingerprint(lasting)[:6]}"
 
 
 def _plain(text: str) -> str:

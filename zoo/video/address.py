@@ -16,6 +16,7 @@ SCHEMES = {
     "http": ("http,tcp", "mpjpeg,mjpeg"),
     "https": ("https,tls,tcp", "mpjpeg,mjpeg"),
 }
+MOST_CAMERAS = 64
 _HOST = re.compile(r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d{1,5})?")
 _DEVICE = re.compile(r"/dev/(video\d+|v4l/.+)")
 
@@ -61,6 +62,14 @@ def live_address(source: str | int | os.PathLike[str]) -> Address | None:
             f"{', '.join(f'{each}://' for each in SCHEMES)}."
         )
     return Address(name, f"{scheme}://{_with_escaped_login(rest, name)}", scheme)
+
+
+def check_camera_count(count: int) -> None:
+    if count > MOST_CAMERAS:
+        raise ZooError(
+            f"There are {count} live sources, but one run takes at most {MOST_CAMERAS}. "
+            "Share them among several processes or machines."
+        )
 
 
 def _with_escaped_login(rest: str, name: str) -> str:
