@@ -8,8 +8,9 @@ from typing import Any
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.listing import Span
 from zoo.converters.split_names import canonical_split
-from zoo.converters.text import files_named, read_text
-from zoo.errors import ZooError
+from zoo.converters.text import read_text
+from zoo.converters.walk import files_named
+from zoo.errors import ZooError, located
 from zoo.progress import log
 
 FILE_NAME = r".*\.json"
@@ -26,9 +27,8 @@ def read(annotations: Path, fold: int) -> Annotations:
     for key, video in _database(paths[0]).items():
         where = f"{paths[0].name} video {key}"
         try:
-            entries.append(_entry(where, key, video))
-        except ZooError as error:
-            raise ZooError(f"{where}: {error}") from None
+            with located(where):
+                entries.append(_entry(where, key, video))
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             raise ZooError(f"{where} is not in ActivityNet's format. Write it like {_EXAMPLE}.") from None
     labelled = [entry for entry in entries if entry.spans or entry.split != "test"]

@@ -1,22 +1,19 @@
-"""A table of person boxes: `video[,time|frame]`, then `x,y,width,height` or `left,top,right,bottom`."""
+"""A table of person boxes, and finding each video's boxes in it."""
 
 import bisect
 import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from zoo import storage
+from zoo.converters.box_rows import Corners, box_rows, clock_of
 from zoo.converters.columns import BOXES
 from zoo.converters.finder import bare_name
 from zoo.converters.spelling import folded
-from zoo.converters.tables import Row, Table, read_table
-from zoo.converters.times import SECOND, doubtful_times, parse_number, parse_time, unit_of
+from zoo.converters.tables import read_table
 from zoo.errors import ZooError, some
 
-Corners = tuple[float, float, float, float]  # left, top, right, bottom
 _LARGEST_SHARE = 1.5  # detectors let a box overhang the frame a little
 _ROUNDING = 1e-3  # seconds; a frame's time is seldom written in full
 
@@ -99,7 +96,7 @@ class BoxTable:
 def read_boxes(path: storage.PathLike) -> BoxTable:
     """Read a CSV, TSV or xlsx table. If no value is much over 1, the boxes are shares of the frame."""
     table = read_table(storage.local_path(path), BOXES)
-    rows = list(_box_rows(table))
+    rows = list(box_rows(table))
     if not rows:
         raise ZooError(f"{table.path} has no row with a box. Add one: a.mp4,40,10,120,300")
     shares = all(abs(side) <= _LARGEST_SHARE for *_, box in rows for side in box)
@@ -110,73 +107,7 @@ def read_boxes(path: storage.PathLike) -> BoxTable:
                 f"{row.where} gives shares of the frame, but other rows give pixels. Use one or the other."
             )
         videos[_normal(row["video"])].append((start, box))
-    return BoxTable(table.path, dict(videos), _clock(table) == "frame", shares)
-
-
-def _clock(table: Table) -> str:
-    """The column that says when a box begins."""
-    return "time" if any(row["time"] for row in table.rows) else "frame"
-
-
-def _box_rows(table: Table) -> Iterator[tuple[Row, float, Corners]]:
-    # Beside corners, a width and a height are often the picture's.
-    has_corners = table.headings.keys() >= {"right", "bottom"}
-    sides = ("left", "top", *(("right", "bottom") if has_corners else ("width", "height")))
-    if missing := [side for side in sides if side not in table.headings]:
-        raise ZooError(
-            f"{table.path} has no column for a box's {missing[0]}. "
-            "Give it the headings video,x,y,width,height or video,left,top,right,bottom."
-        )
-    clock = _clock(table)
-    try:
-        unit = unit_of(table.headings[clock]) if clock == "time" else SECOND
-    except ZooError as error:
-        raise ZooError(f"In {table.path}, {error}") from None
-    doubtful = {
-        clock: doubtful_times({row[clock] for row in table.rows} - {""}, unit),
-        **dict.fromkeys(sides, doubtful_times({row[s] for row in table.rows for s in sides} - {""}, SECOND)),
-    }
-    for row in table.rows:
-        if not any(row[side] for side in sides):  # nobody was seen
-            continue
-        try:
-            for column in ("video", *sides):
-                if not row[column]:
-                    raise ZooError(f"the {table.headings[column]!r} cell is empty. Fill it in.")
-            for column, texts in doubtful.items():
-                if row[column] in texts:
-                    raise ZooError(
-                        f"the mark in {row[column]!r} could begin a fraction or separate thousands. "
-                        "Write the numbers with no thousands separator, and with one kind of decimal mark."
-                    )
-            yield row, _start(row, clock, unit), _corners([row[side] for side in sides], has_corners)
-        except ZooError as error:
-            raise ZooError(f"{row.where}: {error}") from None
-
-
-def _start(row: Row, clock: str, unit: float) -> float:
-    if not row[clock]:
-        return 0.0
-    if clock == "time":
-        return parse_time(row[clock], unit)
-    if (
-        (number := parse_number(row[clock])) < 0
-        or not number.is_integer()
-        or re.search(r"\.\d{3}", row[clock])
-    ):
-        raise ZooError(f"{row[clock]!r} is not a frame number. Count frames from 0, or name the column time.")
-    return number
-
-
-def _corners(cells: list[str], has_corners: bool) -> Corners:
-    left, top, right, bottom = (parse_number(cell.removesuffix("px")) for cell in cells)
-    if not has_corners:
-        right, bottom = left + right, top + bottom
-    if right <= left or bottom <= top:
-        raise ZooError(
-            f"the box {', '.join(cells)} has no area. Correct it, or empty its cells if nobody is in view."
-        )
-    return left, top, right, bottom
+    return BoxTable(table.path, dict(videos), clock_of(table) == "frame", shares)
 
 
 def _normal(name: str) -> str:

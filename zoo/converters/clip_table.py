@@ -6,8 +6,8 @@ from zoo.converters.entries import Annotations, Entry
 from zoo.converters.spelling import usual_spellings
 from zoo.converters.split_names import canonical_split, split_of_file
 from zoo.converters.tables import TABLE_NAME, Row, Table, read_table
-from zoo.converters.text import files_named
-from zoo.errors import ZooError, some
+from zoo.converters.walk import files_named
+from zoo.errors import ZooError, located, some
 from zoo.progress import log
 
 
@@ -43,10 +43,10 @@ def table_files(annotations: Path) -> dict[Path, str | None]:
 
 
 def split_of_row(row: Row) -> str | None:
-    try:
-        return canonical_split(row["split"]) if row["split"] else None
-    except ZooError as error:
-        raise ZooError(f"{row.where}: {error}") from None
+    if not row["split"]:
+        return None
+    with located(row.where):
+        return canonical_split(row["split"])
 
 
 def report_headings(table: Table) -> None:

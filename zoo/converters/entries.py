@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from natsort import natsorted
 
 from zoo.card import BACKGROUND
+from zoo.converters.class_count import check_class_count
 from zoo.converters.finder import VideoFinder
 from zoo.converters.groups import group_in_name
 from zoo.converters.listing import Clip, Listing, Span
 from zoo.converters.spans import in_order
-from zoo.errors import ZooError, some
+from zoo.errors import ZooError, located, some
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,12 @@ class Annotations:
 
 def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listing:
     """Find each entry's video."""
-    source = finder.source
+    source, classes = finder.source, _classes(annotations)
     present: dict[str, list[Entry]] = defaultdict(list)
     absent: set[str] = set()
     for entry in annotations.entries:
-        try:
+        with located(entry.where):
             name = next(filter(None, map(finder.find, entry.names)), None)
-        except ZooError as error:
-            raise ZooError(f"{entry.where}: {error}") from None
         if name is None:
             absent.add(entry.names[0])
         else:
@@ -72,11 +71,18 @@ def locate(annotations: Annotations, finder: VideoFinder, format: str) -> Listin
         )
         for name, entries in sorted(present.items())
     )
+    return Listing(format, clips, classes, tuple(sorted(absent)), timed, annotations.official)
+
+
+def _classes(annotations: Annotations) -> tuple[str, ...]:
     labels = {entry.label for entry in annotations.entries}
-    if timed:
+    if annotations.timed:
         labels = {span.label for entry in annotations.entries for span in entry.spans if span.label}
-    classes = [BACKGROUND] * timed + list(annotations.classes or natsorted(sorted(labels)))
-    return Listing(format, clips, tuple(classes), tuple(sorted(absent)), timed, annotations.official)
+    check_class_count(
+        len(annotations.classes or labels) + annotations.timed,
+        "Check that the labels name actions, and are not ids or descriptions.",
+    )
+    return (*[BACKGROUND] * annotations.timed, *(annotations.classes or natsorted(sorted(labels))))
 
 
 def agreed(name: str, entries: list[Entry], field: str, may_omit: bool, kind: str = "video") -> str | None:

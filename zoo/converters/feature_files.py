@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.converters.listing import Listing
-from zoo.converters.text import files_named
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError, some
 from zoo.progress import log
 

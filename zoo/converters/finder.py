@@ -1,5 +1,6 @@
 """Finding the video that a name in a table or a list stands for."""
 
+import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -34,7 +35,8 @@ class VideoFinder:
         found = self._through_source(name, listed) or next(filter(self.paths.get, _endings(name)), None)
         there = self.source / name
         on_network = PureWindowsPath(name).drive.startswith("\\\\")
-        if not on_network and there.exists() and not (found and there.samefile(self.paths[found])):
+        exists = not on_network and os.path.exists(there)  # noqa: PTH110 (never raises)
+        if exists and not (found and there.samefile(self.paths[found])):
             if there.is_relative_to(self.source) and not name.startswith("../"):
                 return None
             raise ZooError(

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from zoo.converters.class_count import check_class_count
 from zoo.converters.groups import group_in_name
 from zoo.converters.listing import Clip, Listing
 from zoo.converters.spelling import usual_spellings
 from zoo.converters.split_names import split_named
 from zoo.converters.tables import TABLE_NAME
-from zoo.converters.text import files_named
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError, some
 from zoo.progress import log
 
@@ -26,6 +27,9 @@ def list_folders(source: Path, videos: dict[str, Path]) -> Listing:
     if left_out := [name for name in paths if name not in placed]:
         log.warning(f"Leaving out {len(left_out)} videos outside the class folders: {some(left_out)}.")
     labels = usual_spellings((label for label, _ in placed.values()), "class folders")
+    check_class_count(
+        len(set(labels.values())), f"Check that each folder in {source} is a class, not a clip."
+    )
     classes = natsorted(sorted(set(labels.values())))
     if len(classes) == 1 and all(name.count("/") > 1 and not split for name, (_, split) in placed.items()):
         raise ZooError(
@@ -71,5 +75,5 @@ def _report_empty_folders(source: Path, clips: tuple[Clip, ...]) -> None:
     splits = [path for path in tops if split_named(path.name)]
     below = [path for split in splits for path in files_named(split, ".*") if path.is_dir()]
     unused = [path.relative_to(source) for path in tops + below]
-    if names := [path.as_posix() for path in unused if path.parts not in used and path.name != "__MACOSX"]:
+    if names := [path.as_posix() for path in unused if path.parts not in used]:
         log.warning(f"No clips come from these folders: {some(names)}.")

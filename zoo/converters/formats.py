@@ -26,8 +26,7 @@ from zoo.converters.listing import CROSS_VIEW, Listing
 from zoo.converters.protocols import canonical_protocol, with_test_split
 from zoo.converters.recordings import locate_views, without_labels
 from zoo.converters.tables import TABLE_NAME, table_columns
-from zoo.converters.text import files_named
-from zoo.converters.walk import holds_video_files
+from zoo.converters.walk import files_named, holds_video_files
 from zoo.errors import ZooError, unknown
 from zoo.storage import PathLike, local_path
 from zoo.video.files import is_video_file

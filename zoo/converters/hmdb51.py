@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from zoo.converters.entries import Annotations, Entry
-from zoo.converters.text import SEPARATOR, files_named, read_list
+from zoo.converters.lists import SEPARATOR, read_list
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError
 
 LIST_NAME = r".+_test_split\d\.txt"

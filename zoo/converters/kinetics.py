@@ -8,7 +8,7 @@ from zoo.converters.label_map import read_label_map
 from zoo.converters.spelling import folded, usual_spellings
 from zoo.converters.split_names import split_of_file
 from zoo.converters.tables import TABLE_NAME, Row, read_table
-from zoo.converters.text import files_named
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError
 from zoo.progress import log
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.label_map import read_label_map
+from zoo.converters.lists import SEPARATOR, read_list
 from zoo.converters.split_names import split_of_file
-from zoo.converters.text import SEPARATOR, files_named, read_list
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError
 from zoo.progress import log
 from zoo.video.files import is_video_file
@@ -28,6 +29,11 @@ def read(annotations: Path, fold: int) -> Annotations:
     entries = [entry for path in paths for entry in _entries(path, classes)]
     if classes and all(entry.label != classes[0] for entry in entries):
         log.warning(f"No clip has label 0, {classes[0]!r}. Check that the labels count from 0, not 1.")
+    elif classes and all(entry.label != classes[-1] for entry in entries):
+        log.warning(
+            f"No clip has the last label, {classes[-1]!r}. Check that the label map's first line, "
+            f"{classes[0]!r}, is a class and not a title."
+        )
     return Annotations(entries, classes)
 
 

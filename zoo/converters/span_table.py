@@ -12,8 +12,8 @@ from zoo.converters.listing import Span
 from zoo.converters.spans import SPREADSHEET_HINT
 from zoo.converters.spelling import folded, usual_spellings
 from zoo.converters.tables import Row, Table, read_table, table_columns
-from zoo.converters.times import doubtful_times, parse_time, unit_of
-from zoo.errors import ZooError
+from zoo.converters.times import doubtful_times, parse_time, require_plain, unit_of
+from zoo.errors import ZooError, located
 from zoo.progress import log
 
 
@@ -59,19 +59,16 @@ def _timed_rows(table: Table) -> Iterator[tuple[Row, tuple[float, float] | None]
     for row in table.rows:
         if not any(row.cells.values()):  # only a note, in some other column
             continue
-        try:
-            yield row, _times(row, unit, doubtful)
-        except ZooError as error:
-            raise ZooError(f"{row.where}: {error}") from None
+        with located(row.where):
+            times = _times(row, unit, doubtful)
+        yield row, times
 
 
 def _unit(table: Table) -> float:
     start, end = (table.headings[column] for column in TIMES)
-    try:
+    with located(table.path):
         if unit_of(start) != unit_of(end):
             raise ZooError(f"{start!r} and {end!r} have different units. Give both headings the same one.")
-    except ZooError as error:
-        raise ZooError(f"In {table.path}, {error}") from None
     return unit_of(start)
 
 
@@ -86,11 +83,7 @@ def _times(row: Row, unit: float, doubtful: set[str]) -> tuple[float, float] | N
     for column in TIMES:
         if not row[column]:
             raise ZooError(f"{row['label']!r} has no {column} time. Give both its start and its end.")
-        if row[column] in doubtful:
-            raise ZooError(
-                f"the mark in {row[column]!r} could begin a fraction or separate thousands. "
-                "Write the times with no thousands separator, and with one kind of decimal mark."
-            )
+        require_plain(row[column], doubtful)
     start, end = (parse_time(row[column], unit) for column in TIMES)
     if end <= start:
         raise ZooError(

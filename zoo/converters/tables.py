@@ -2,27 +2,19 @@
 
 import contextlib
 import csv
-import datetime
-import io
 import itertools
 import re
-import warnings
-import zipfile
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
 
 from zoo.converters.columns import LABELS, TIMES, Columns
-from zoo.converters.text import read_bytes, read_text
+from zoo.converters.text import read_rows
+from zoo.converters.workbook import Cells, read_sheets
 from zoo.errors import ZooError, some
 
 TABLE_NAME = r".*\.(csv|tsv|xlsx|xlsm)"
-MAX_ROWS = 2_000_000
 _HEADER_WITHIN = 50  # rows
-_Cells = Iterator[tuple[int, list[str]]]
-_Found = tuple[list[str], _Cells, str]  # the header, the rows after it, and their separator
+_Found = tuple[list[str], Cells, str]  # the header, the rows after it, and their separator
 
 
 @dataclass(frozen=True)
@@ -73,13 +65,11 @@ def read_table(path: Path, kind: Columns = LABELS) -> Table:
             continue
         if spills:
             spills.check(number, cells)
-        if any(cells[len(header) :]):
+        if separator and any(cells[len(header) :]):  # in a sheet, those are notes
             raise ZooError(
                 f"{path} row {number} has more cells than the header. "
                 "Put quotes around a cell that holds the separator, or give the column a heading."
             )
-        if len(rows) == MAX_ROWS:
-            raise ZooError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Split it.")
         known = {column: cells[place] for column, place in places.items() if place < len(cells)}
         rows.append(Row(f"{path.name} row {number}", known))
     if not rows:
@@ -113,27 +103,32 @@ def _find_header(path: Path, kind: Columns) -> _Found | None:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise ZooError(f"{path} is in a spreadsheet format that the zoo cannot read. Save it as xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = {name: found for name, rows in _sheets(path) if (found := _best_header([(rows, "")], kind))}
+        sheets = {
+            name: found for name, rows in read_sheets(path).items() if (found := _header(rows, "", kind))
+        }
         if len(sheets) > 1:
             raise ZooError(f"{path} has a table on several sheets: {some(sheets)}. Join them into one.")
         return next(iter(sheets.values()), None)
-    text = read_text(path)
-    return _best_header(((_separated(path, text, mark), mark) for mark in ",\t;| "), kind)
-
-
-def _best_header(readings: Iterable[tuple[_Cells, str]], kind: Columns) -> _Found | None:
-    """The first reading with a row that names two known columns, of which one holds the videos."""
-    for rows, separator in readings:
+    text = read_rows(path)
+    for separator in ",\t;| ":
         with contextlib.suppress(ZooError):  # quotes look wrong under the wrong separator
-            for _, cells in itertools.islice(rows, _HEADER_WITHIN):
-                columns = kind.match(cells)
-                if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
-                    return cells, rows, separator
+            if found := _header(_separated(path, text, separator), separator, kind):
+                return found
     return None
 
 
-def _separated(path: Path, text: str, separator: str) -> _Cells:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+def _header(rows: Cells, separator: str, kind: Columns) -> _Found | None:
+    """The first row that names two known columns, of which one holds the videos."""
+    for _, cells in itertools.islice(rows, _HEADER_WITHIN):
+        columns = kind.match(cells)
+        if len(columns) >= 2 and columns.keys() & {"video", "youtube_id"}:
+            return cells, rows, separator
+    return None
+
+
+def _separated(path: Path, text: str, separator: str) -> Cells:
+    lines = (line[0] for line in re.finditer(".*\n|.+", text))  # StringIO would copy it all
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
@@ -141,35 +136,3 @@ def _separated(path: Path, text: str, separator: str) -> _Cells:
             number = reader.line_num + 1
     except csv.Error as error:
         raise ZooError(f"Cannot read {path} row {number}: {error}. Check its quotes.") from error
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, _Cells]]:
-    import openpyxl  # slow to import, and seldom needed
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter
-            book = openpyxl.load_workbook(io.BytesIO(read_bytes(path)), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # some programs record a wrong size
-                    rows = itertools.islice(sheet.iter_rows(), MAX_ROWS)
-                    yield sheet.title, enumerate(_padded([list(map(_shown, row)) for row in rows]), 1)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, ParseError) as error:
-        raise ZooError(f"Cannot read {path} as a workbook: {error}. Save it again as xlsx or CSV.") from error
-
-
-def _padded(rows: list[list[str]]) -> Iterator[list[str]]:
-    """Rows of one width, since a sheet may have notes in a column with no heading."""
-    width = max(map(len, rows), default=0)
-    return (row + [""] * (width - len(row)) for row in rows)
-
-
-def _shown(cell: Any) -> str:
-    """A cell as the spreadsheet shows it: 7 in the format `000` is `007`."""
-    value = cell.value
-    if isinstance(value, datetime.timedelta) and value.days > 0:
-        return f"{value.days * 24 + value.seconds // 3600}:{str(value).split(':', 1)[1]}"
-    if type(value) in (int, float) and float(value).is_integer():
-        zeros = re.fullmatch("0+", cell.number_format or "")
-        return str(int(value)).zfill(len(zeros[0]) if zeros else 0)
-    return "" if value is None else str(value).strip()

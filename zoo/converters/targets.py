@@ -12,7 +12,7 @@ from zoo.converters.feature_files import TARGETS_NAME, Streams, arrays_in, open_
 from zoo.converters.label_map import read_label_map
 from zoo.converters.listing import Span
 from zoo.converters.spelling import folded
-from zoo.converters.text import files_named
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError, some
 
 

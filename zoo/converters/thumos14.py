@@ -6,8 +6,10 @@ from pathlib import Path
 
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.listing import Span
-from zoo.converters.text import files_named, read_list, read_text
+from zoo.converters.lists import TIME, read_list
+from zoo.converters.text import read_text
 from zoo.converters.times import parse_time
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError, some
 from zoo.progress import log
 
@@ -20,7 +22,10 @@ AMBIGUOUS = "ambiguous"
 _LABELS = {name.lower(): name for name in CLASSES} | {AMBIGUOUS: None}
 _LIST_NAME = rf"({'|'.join(_LABELS)})_(val|test)\.txt"
 _VIDEO = r"video_(validation|test)_\d{7}"
-_LINE = rf"({_VIDEO})(?:\.\w+)?[\s;|]+(?P<start>\d+(?:[.,]\d+)?)[\s;|]+(?P<end>\d+(?:[.,]\d+)?)"
+_LINE = (
+    rf"({_VIDEO})(?:\.\w+)?(?:(?P<comma> *, *)|[\s;|]+)"
+    rf"(?P<start>{TIME})(?(comma) *, *|[\s;|]+)(?P<end>{TIME})"
+)
 _MISLABELLED = ("video_test_0000270", "video_test_0001496")
 
 

@@ -79,6 +79,14 @@ def doubtful_times(times: Collection[str], unit: float) -> set[str]:
     return {text for text, mark in twofold.items() if mark not in decimal_marks}
 
 
+def require_plain(text: str, doubtful: Collection[str]) -> None:
+    if text in doubtful:
+        raise ZooError(
+            f"the mark in {text!r} could begin a fraction or separate thousands. "
+            "Write the numbers with no thousands separator, and with one kind of decimal mark."
+        )
+
+
 def _tidied(text: str) -> str:
     """In lower case, without the marks that surely separate thousands."""
     typed = " ".join(text.lower().translate(_FULL_WIDTH).split())

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.groups import group_in_name
+from zoo.converters.lists import SEPARATOR, read_list
 from zoo.converters.spelling import folded
 from zoo.converters.split_names import split_of_file
-from zoo.converters.text import SEPARATOR, files_named, read_list
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError
 
 LIST_NAME = r"(train|test)list0\d\.txt"

@@ -8,7 +8,7 @@ from zoo.converters.columns import SURE_VIEWS, VIEWS
 from zoo.converters.entries import Annotations, Entry
 from zoo.converters.spelling import folded, usual_spellings
 from zoo.converters.tables import Row, read_table, table_columns
-from zoo.converters.text import files_named
+from zoo.converters.walk import files_named
 from zoo.errors import ZooError
 from zoo.progress import log
 

@@ -1,6 +1,7 @@
-"""Walking a folder for its videos and folders of frames."""
+"""Walking a folder for its videos, folders of frames and annotation files."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,6 +27,24 @@ def holds_video_files(source: Path) -> bool:
     return any(path.is_file() for _, path in _walk(source, "", frozenset()))
 
 
+def files_named(annotations: Path, pattern: str) -> list[Path]:
+    """The files of a folder, or the file itself, if `pattern` matches the whole name."""
+    try:
+        paths = sorted(annotations.iterdir()) if annotations.is_dir() else [annotations]
+    except OSError as error:
+        raise ZooError(f"Cannot read {annotations}: {error.strerror}. Check its permissions.") from error
+    return [
+        path
+        for path in paths
+        if re.fullmatch(pattern, path.name, re.IGNORECASE) and not _is_clutter(path.name)
+    ]
+
+
+def _is_clutter(name: str) -> bool:
+    """What systems and office programs leave beside people's files."""
+    return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS
+
+
 def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[tuple[str, Path]]:
     real = folder.resolve()
     if real in ancestors:  # a link back up the tree
@@ -38,7 +57,7 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[tup
         return
     has_images = has_videos = False
     for name, is_folder, is_file in entries:
-        if name.startswith(".") or name in _SYSTEM_FOLDERS:
+        if _is_clutter(name):
             continue
         path = folder / name
         if is_folder:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import numbers
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ import keras
 from zoo import hardware, registry, storage
 from zoo import weights as pretrained
 from zoo.card import BACKGROUND, STATE, ModelCard
+from zoo.converters.class_count import check_class_count
 from zoo.errors import ZooError, some
 from zoo.layers import ClassTexts
 from zoo.models import catalogue
@@ -123,14 +126,19 @@ def _carry_over(saved: ActionModel, model: ActionModel, version: registry.Versio
 
 
 def _class_names(model: str, classes: Any) -> tuple[str, ...]:
+    is_count = isinstance(classes, numbers.Integral)
     if isinstance(classes, str):
         raise ZooError(f"classes is the text {classes!r}. Give a list of names, or a count.")
-    names = tuple(map(str, classes)) if hasattr(classes, "__iter__") else unnamed_classes(classes)
+    if not is_count and not hasattr(classes, "__iter__"):
+        raise ZooError(f"classes is {classes!r}. Give a list of names, or a whole number.")
+    classes = classes if is_count or hasattr(classes, "__len__") else list(classes)
+    check_class_count(classes if is_count else len(classes), "Give each class once, not each clip's label.")
+    names = unnamed_classes(classes) if is_count else tuple(map(str, classes))
     if catalogue.is_timed(model):
-        actions = names if hasattr(classes, "__iter__") else names[1:]  # a count includes the background
+        actions = names[1:] if is_count else names  # a count includes the background
         names = (BACKGROUND, *(name for name in actions if name != BACKGROUND))
     if len(names) < 2:
         raise ZooError(f"A model needs at least two classes, but got {len(names)}: {some(names)}.")
-    if len(set(names)) < len(names):
-        raise ZooError(f"Class names repeat: {some({n for n in names if names.count(n) > 1})}.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ZooError(f"Class names repeat: {some(repeated)}.")
     return names
