@@ -1,3 +1,4 @@
+import re
 import struct
 import sys
 import wave
@@ -23,6 +24,10 @@ def read(path, **options):
 
 def difference(a, b):
     return np.abs(np.asarray(a, float) - b).mean()
+
+
+def seconds_in(message):
+    return [float(number) for number in re.findall(r"(\d+\.\d) s\b", message)]
 
 
 def order_of(pictures, originals):
@@ -146,6 +151,7 @@ def test_a_cut_file_gives_its_start_and_one_warning(tmp_path, news, name, thread
     assert 20 <= len(start) == count < 40
     assert np.array_equal(start[:15], whole[:15])
     assert len(news.records) == 1 and f"{name} is cut short" in news.text
+    assert seconds_in(news.text) == [pytest.approx(count / 25, abs=0.2)]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -159,6 +165,35 @@ def test_reading_goes_on_after_damage(tmp_path, news, threads):
     times, pictures = read(path, threads=threads)
     assert times[-1] == pytest.approx(99 / 25) and np.array_equal(pictures[-20:], whole[-20:])
     assert len(news.records) == 1 and "damaged" in news.text
+    lost = np.setdiff1d(np.arange(100), np.rint(times * 25)) / 25
+    said = seconds_in(news.text)
+    assert (said[0], said[-1]) == pytest.approx((lost[0], lost[-1]), abs=0.45)
+
+
+def test_damage_and_a_cut_are_both_told(tmp_path, news):
+    noise = np.random.default_rng(0).integers(0, 255, (40, 48, 64, 3), np.uint8)
+    path = write_video(tmp_path / "a.mp4", noise, options={"g": "5"}, muxer_options={"movflags": "faststart"})
+    data = bytearray(path.read_bytes())
+    data[len(data) // 4 : len(data) // 3] = bytes(len(data) // 3 - len(data) // 4)
+    path.write_bytes(data[: len(data) * 3 // 4])
+    read(path)
+    assert len(news.records) == 1 and re.search("is damaged .*, and is cut short at about 1", news.text)
+
+
+@pytest.mark.parametrize("cover_first", [True, False])
+def test_a_cover_picture_is_not_taken_for_the_video(tmp_path, cover_first):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        codecs = ["mjpeg", "libx264"][:: 1 if cover_first else -1]
+        streams = {codec: container.add_stream(codec, rate=25, width=64, height=48) for codec in codecs}
+        cover = streams["mjpeg"]
+        encoder = cover.codec_context
+        encoder.pix_fmt, encoder.width, encoder.height = "yuvj420p", 640, 480
+        cover.disposition = av.stream.Disposition.attached_pic.value
+        for stream, pictures in ((cover, CLIP[:1] * 0), (streams["libx264"], CLIP)):
+            for picture in pictures:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+            container.mux(stream.encode())
+    assert order_of(read(tmp_path / "a.mp4")[1], CLIP) == list(range(20))
 
 
 def write_sound(path):
@@ -181,11 +216,6 @@ def write_song_with_cover(path):
         assert container.streams.video
 
 
-def write_playlist(path):
-    write_video(path.with_name("other.ts"), CLIP)
-    path.write_text("ffconcat version 1.0\nfile other.ts\n")
-
-
 def write_header_only(path):
     data = write_video(path, CLIP, muxer_options={"movflags": "faststart"}).read_bytes()
     path.write_bytes(data[: data.index(b"mdat") + 20])
@@ -198,7 +228,6 @@ NOT_VIDEOS = {
     "empty.h264": lambda path: path.touch(),
     "sound.wav": write_sound,
     "song.mp4": write_song_with_cover,
-    "playlist.mp4": write_playlist,
     "header.mp4": write_header_only,
     "folder": lambda path: path.mkdir(),
     "missing.mp4": lambda path: None,

@@ -28,6 +28,7 @@ class Container:
 
     Attributes:
         tick: the seconds in one unit of the packets' timestamps.
+        reached: the tick at which the packets that were read so far end.
         spliced: whether `packets` has had to mend a jump in those.
     """
 
@@ -58,7 +59,7 @@ class Container:
         self.tick = float(self._stream.time_base or 1 / _DEFAULT_RATE)
         self._step = max(round(1 / float(self._stream.guessed_rate or _DEFAULT_RATE) / self.tick), 1)
         self._is_mpeg4 = self.codec.name == "mpeg4"
-        self.spliced = False
+        self.reached, self.spliced = 0, False
 
     def close(self) -> None:
         self._file.close()
@@ -98,7 +99,7 @@ class Container:
             last_dts = last_dts if dts is None else dts
             duration = max(packet.duration or 0, 0) or self._step
             packet.pts, packet.duration = pts, duration
-            end = pts + duration if end is None else max(end, pts + duration)
+            self.reached = end = pts + duration if end is None else max(end, pts + duration)
             count += 1
             yield packet
         if end is not None and (self._promised_end(count) - end) > max(3 * self._step, 0.1 / self.tick):

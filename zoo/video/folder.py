@@ -1,5 +1,6 @@
 """A folder of pictures as a video."""
 
+import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from zoo.errors import some
 from zoo.video.files import frame_files
-from zoo.video.pixels import check_size
+from zoo.video.pixels import MAX_PIXELS, check_size, too_large
 from zoo.video.source import Convert, Outline, Source, TimedFrame, microseconds, not_a_video
 
 FOLDER_RATE = 25
+# JPEG takes a bit or more for each 64 pixels, so a smaller file needs no look at its header.
+_SMALL_JPEG_BYTES = MAX_PIXELS // 64 // 8
 
 
 class FrameFolder(Source):
@@ -48,6 +51,9 @@ class FrameFolder(Source):
             picked.append(convert(frame))
         return picked
 
+    def damage(self) -> str:
+        return f"has unreadable pictures ({some(self._unreadable)})" if self._unreadable else ""
+
     def close(self) -> None:
         """No file stays open."""
 
@@ -57,7 +63,6 @@ class FrameFolder(Source):
             pixels = _read_picture(file)
             if pixels is None:
                 self._unreadable.append(file.name)
-                self.damage = f"has unreadable pictures ({some(self._unreadable)})"
                 continue
             check_size(file, pixels.shape[1], pixels.shape[0])
             yield index, av.VideoFrame.from_ndarray(pixels, format="rgb24")
@@ -65,7 +70,22 @@ class FrameFolder(Source):
 
 def _read_picture(file: Path) -> np.ndarray | None:
     try:
-        # cv2.imread cannot open every alphabet's paths on Windows.
-        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)
+        data = file.read_bytes()  # cv2.imread cannot open every alphabet's paths on Windows
+        if len(data) > _SMALL_JPEG_BYTES or not data.startswith(b"\xff\xd8"):
+            _check_header(file, data)
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
     except (OSError, cv2.error):
         return None
+
+
+def _check_header(file: Path, data: bytes) -> None:
+    """Refuse an oversized picture before it takes gigabytes. OpenCV cannot tell a size without decoding."""
+    from PIL import Image  # slow to import, and seldom needed
+
+    try:
+        size = Image.open(io.BytesIO(data)).size
+    except Image.DecompressionBombError:
+        raise too_large(f"{file} is") from None
+    except (OSError, ValueError):
+        return
+    check_size(file, *size)

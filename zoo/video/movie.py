@@ -30,6 +30,7 @@ class Movie(Source):
         self._kept: list[av.Packet] | None = None
         self._skimmer: Skimmer | None = None
         self._origin, self._duration = 0, 0.0
+        self._faults: dict[str, tuple[int, int]] = {}  # the first and last tick of each kind
 
     def close(self) -> None:
         self._container.close()
@@ -70,6 +71,15 @@ class Movie(Source):
         self._reopen()
         return [convert(shown[1]) for shown in shown_at(self.decode(), moments.tolist()) if shown]
 
+    def damage(self) -> str:
+        parts = []
+        for fault, ticks in self._faults.items():
+            seconds = dict.fromkeys(f"{max(self._seconds(tick), 0):.1f} s" for tick in ticks)
+            parts.append(
+                f"{fault} {'at about' if len(seconds) == 1 else 'from about'} {' to '.join(seconds)}"
+            )
+        return ", and ".join(parts)
+
     def _pick_by_index(self, moments: np.ndarray, convert: Convert) -> list[np.ndarray] | None:
         ticks = None
         if self._skimmer:
@@ -105,7 +115,7 @@ class Movie(Source):
     def _packets_again(self, ticks: list[int] | None) -> Iterator[av.Packet]:
         """Those that were indexed. They need another container, since seeking resets its decoder."""
         with closing(Container(self.path, threads=1)) as again:
-            packets = again.packets(self._report)
+            packets = again.packets(lambda _: None)  # indexing has reported the damage
             yield from packets if ticks is None else Skimmer(again, next(packets)).around(ticks)
 
     def _reopen(self) -> None:
@@ -122,5 +132,7 @@ class Movie(Source):
     def _seconds(self, stamp: int) -> float:
         return (stamp - self._origin) * self._container.tick
 
-    def _report(self, damage: str) -> None:
-        self.damage = damage
+    def _report(self, fault: str) -> None:
+        now = self._container.reached
+        first, last = self._faults.get(fault, (now, now))
+        self._faults[fault] = min(first, now), max(last, now)

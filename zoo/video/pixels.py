@@ -20,10 +20,11 @@ Picture = Callable[[], np.ndarray]
 def check_size(source: Path, width: int, height: int) -> None:
     """Refuse frames that would exhaust memory."""
     if width * height > MAX_PIXELS:
-        raise ZooError(
-            f"{source} has frames of {width}×{height}, over the limit of {MAX_PIXELS:,} pixels. "
-            "Scale it down first."
-        )
+        raise too_large(f"{source} has frames of {width}×{height},")
+
+
+def too_large(subject: str) -> ZooError:
+    return ZooError(f"{subject} over the limit of {MAX_PIXELS:,} pixels. Scale it down first.")
 
 
 def thread_count(threads: int | None, width: int, height: int) -> int:

@@ -144,5 +144,5 @@ def _open(source: str | os.PathLike[str], threads: int | None) -> Source:
 
 
 def _warn_of_damage(video: Source) -> None:
-    if video.damage:
-        log.warning("%s %s. Using the frames that are readable.", video.path, video.damage)
+    if damage := video.damage():
+        log.warning("%s %s. Using the frames that are readable.", video.path, damage)

@@ -28,13 +28,11 @@ class Source(ABC):
 
     Attributes:
         pixel_aspect: a pixel's width over its height.
-        damage: what was found wrong so far, worded to follow the video's name.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.pixel_aspect = 1.0
-        self.damage: str | None = None
 
     @abstractmethod
     def decode(self) -> Iterator[TimedFrame]:
@@ -52,6 +50,10 @@ class Source(ABC):
     @abstractmethod
     def pick(self, moments: np.ndarray, convert: Convert) -> list[np.ndarray]:
         """The frame shown at each of some ascending microseconds."""
+
+    @abstractmethod
+    def damage(self) -> str:
+        """What was found wrong so far, worded to follow the video's name. Empty if nothing was."""
 
     @abstractmethod
     def close(self) -> None:
