@@ -1,5 +1,7 @@
 """What the zoo must make before it is timed."""
 
+import numpy as np
+
 import zoo
 from benchmarks.ours.arithmetic import count_flops
 from zoo import storage
@@ -20,6 +22,9 @@ class Workshop:
         for name in names:
             timed = catalogue.is_timed(name)
             model = zoo.build(name, CLASSES[:_TIMED_CLASSES] if timed else CLASSES, weights=None)
+            for weight in model.weights:  # TensorFlow drops a bias of zeros, and then fuses nothing after it
+                if len(weight.shape) == 1:
+                    weight.assign_add(np.random.default_rng(0).uniform(0.01, 0.1, weight.shape))
             if not timed:
                 (storage.home() / f"{name}.flops").write_text(str(count_flops(model)))
             zoo.save(model, f"bench-{name}")

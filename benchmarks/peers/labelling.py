@@ -16,7 +16,7 @@ from benchmarks.peers.common import CLASSES, SEGMENTS, SIZE, has_bfloat16, norma
 
 
 class Tsn:
-    """`tuned` is `traced` or `compiled`: channels-last, frozen, and in bfloat16 where that is native."""
+    """`tuned` is `frozen`, `fused` or `compiled`: channels-last, and in bfloat16 where that is native."""
 
     def __init__(self, tuned: str | None = None, weights: str | None = None) -> None:
         with torch.device("meta" if weights else "cpu"):  # weights that will be replaced need no drawing
@@ -34,12 +34,12 @@ class Tsn:
 
     @torch.no_grad()
     def _freeze(self, network: torch.nn.Module, how: str) -> Callable[[torch.Tensor], torch.Tensor]:
-        """Both ways fold batch norm into constant kernels, and fuse what follows each convolution."""
+        """All fold batch norm into constant kernels. The last two also fuse what follows a convolution."""
         network = network.to(self._type, memory_format=self._layout)
         if how == "compiled":
             importlib.import_module("torch._inductor.config").freezing = True
             return torch.compile(network)
-        torch.jit.enable_onednn_fusion(True)
+        torch.jit.enable_onednn_fusion(how == "fused")
         example = torch.rand(SEGMENTS, 3, SIZE, SIZE).to(self._type, memory_format=self._layout)
         return torch.jit.freeze(torch.jit.trace(network, example))
 

@@ -5,7 +5,7 @@ from benchmarks.bench import ZOO, Bench
 from benchmarks.contest import Failed, closing, race, race_commands
 
 INT8, PLAIN, MMACTION = "zoo, int8", "decord + torchvision", "MMAction2"
-TRACED, COMPILED = "tuned PyTorch, traced", "tuned PyTorch, compiled"
+TUNED = {f"tuned PyTorch, {how}": how for how in ("frozen", "fused", "compiled")}
 
 
 def label(bench: Bench) -> None:
@@ -17,13 +17,12 @@ def label(bench: Bench) -> None:
         "zoo": bench.ours("inference:Model", name="bench-tsn"),
         INT8: bench.ours("inference:Model", name=small),
         PLAIN: bench.peer("labelling:Tsn"),
-        TRACED: bench.peer("labelling:Tsn", tuned="traced"),
-        COMPILED: bench.peer("labelling:Tsn", tuned="compiled"),
+        **{name: bench.peer("labelling:Tsn", tuned=how) for name, how in TUNED.items()},
         MMACTION: bench.peer("mmaction2:Tsn"),
     }
-    targets = {PLAIN: bench.target(3, 1.8)} | dict.fromkeys((TRACED, COMPILED), bench.target(1.2, 1.1))
+    targets = {PLAIN: bench.target(3, 1.8)} | dict.fromkeys(TUNED, bench.target(1.2, 1.1))
     with closing(workers):
-        for name in (COMPILED, MMACTION):  # one needs a C++ compiler, and the other may not import
+        for name in (list(TUNED)[-1], MMACTION):  # one needs a C++ compiler, and the other may not import
             try:
                 workers[name].call("label", bench.clips[0])
             except Failed as error:
@@ -35,10 +34,10 @@ def label(bench: Bench) -> None:
         ]:
             results = race(workers, [("label", file) for file in files], warm_up=bench.rounds(3))
             tables.comparison(f"File to label, TSN-R50, 8×224², on {what}:", results, targets)
-            tuned = min(tables.median(results[name]) for name in (TRACED, COMPILED) if name in results)
-            ratio = tuned / tables.median(results[INT8])
-            verdict = tables.at_least(ratio, bench.target(2, None)) or "none"
-            print(f"\nIn int8 it is {ratio:.2f}× as fast as the better tuned PyTorch (target {verdict}).")
+            for name in filter(results.__contains__, TUNED):
+                ratio = tables.median(results[name]) / tables.median(results[INT8])
+                verdict = tables.at_least(ratio, bench.target(2, None)) or "none"
+                print(f"\nIn int8 it is {ratio:.2f}× as fast as {name} (target {verdict}).")
 
 
 def forward(bench: Bench) -> None:

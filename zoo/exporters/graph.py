@@ -104,7 +104,10 @@ class GraphRunner:
         self._outputs = {key: info.name for key, info in graph.outputs.items() if key not in SERVED_ONLY}
         definition = graph.definition
         values: dict[str, np.ndarray] = {}
-        if not hardware.gpus():  # to which they would be copied on every call
+        if not hardware.gpus():
+            # Each operation uses every core, so running two at once would only make them compete.
+            config.inter_op_parallelism_threads = -1
+            # To a GPU, these would be copied on every call.
             definition, values = matrices.take_out(definition, tf.as_dtype(self.precision))
         self._matrices = {f"{name}:0": value for name, value in values.items()}
         if self.precision == "bfloat16":

@@ -24,7 +24,9 @@ class NormalizePixels(keras.layers.Layer):
         self.std = tuple(std)
 
     def call(self, pixels: Tensor) -> Tensor:
-        mean, std = np.array(self.mean, "float32"), np.array(self.std, "float32")
+        # Constants as long as a row run much faster than ones of three values.
+        row = np.ones((pixels.shape[-2] or 1, 1), "float32")
+        mean, std = row * np.array(self.mean, "float32"), row * np.array(self.std, "float32")
         scaled = ops.cast(pixels, "float32") * (1 / (255 * std)) - mean / std
         return ops.cast(scaled, self.compute_dtype)
 
