@@ -1,5 +1,6 @@
 """The layers that the architectures share."""
 
+from zoo.layers.adam import FusedAdam
 from zoo.layers.attention import StepAttention
 from zoo.layers.class_texts import ClassTexts
 from zoo.layers.clip_conv import ClipConv
@@ -27,6 +28,7 @@ __all__ = [
     "Departures",
     "FlowPicture",
     "FoldTime",
+    "FusedAdam",
     "MeanAndChange",
     "MeanProbability",
     "MinMaxPixels",

@@ -10,7 +10,7 @@ from keras import ops
 
 from zoo.card import STATE
 from zoo.errors import ZooError
-from zoo.layers import replicas
+from zoo.layers import FusedAdam, replicas
 from zoo.losses import FlowStability, TemporalSimilarity
 from zoo.metrics import MeanAveragePrecision
 from zoo.models.action_model import ActionModel
@@ -106,7 +106,7 @@ def online(built: ActionModel) -> OnlineModel:
     model.blueprint, model.card, model.precision = built.blueprint, built.card, built.precision
     model.learnt_from = built.learnt_from
     precision = MeanAveragePrecision(len(model.card.classes), background=0, from_logits=True, name="map")
-    model.compile(optimizer=keras.optimizers.AdamW(weight_decay=0.05), weighted_metrics=[precision])
+    model.compile(optimizer=FusedAdam(weight_decay=0.05), weighted_metrics=[precision])
     return model
 
 

@@ -13,7 +13,7 @@ from keras import ops
 
 from zoo.card import InputSpec
 from zoo.errors import ZooError
-from zoo.layers import PoolToGrid, replicas
+from zoo.layers import FusedAdam, PoolToGrid, replicas
 from zoo.losses import Cosine, MultiKernelMMD
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import LOSSES, Teaching
@@ -150,7 +150,7 @@ def with_teacher(student: ActionModel, teacher: Teacher, teaching: Teaching) -> 
     model.lesson = Lesson(teacher, teacher_spec, teaching, hints)
     model.output_names = [LOGITS]  # or older Keras names the metrics after an adapter
     model.compile(
-        optimizer=keras.optimizers.Adam(),
+        optimizer=FusedAdam(),
         weighted_metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")],
     )
     return model

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from zoo.layers import FusedAdam
 from zoo.models.recipe import Stage
 
 _WARM_UP = 0.1
@@ -18,7 +19,7 @@ def build_optimizer(stage: Stage, steps_per_epoch: int, variables: list[keras.Va
     if stage.optimizer == "sgd":
         optimizer = keras.optimizers.SGD(momentum=0.9, **options)
     else:
-        optimizer = keras.optimizers.AdamW(**options)
+        optimizer = FusedAdam(**options)
     optimizer.exclude_from_weight_decay([variable for variable in variables if len(variable.shape) < 2])
     optimizer.build(variables)
     return optimizer
