@@ -93,7 +93,7 @@ def test_records_and_files_give_the_same_clip(tmp_path, monkeypatch, interval):
 @pytest.mark.parametrize("shape", [(240, 320), (50, 37), (256, 455)])
 def test_tensorflow_and_opencv_resize_alike(shape):
     frames = np.random.default_rng(0).integers(0, 256, (2, *shape, 3), np.uint8)
-    ours = pixels.finish(frames, (112, 96), tf.constant(False), tf.ones(3)).numpy()
+    ours = pixels.resize(frames, (112, 96)).numpy()
     theirs = views.crop_centre(frames, zoo.InputSpec(2, (112, 96), crop=None))
     assert np.abs(ours.astype(int) - theirs).max() <= 1
 

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from zoo.card import InputSpec
-from zoo.preprocess.pixels import finish, finish_flow
+from zoo.preprocess.pixels import finish_flow, resize
 
 
 def from_jpegs(jpegs: tf.Tensor, spec: InputSpec) -> tf.Tensor:
@@ -12,7 +12,7 @@ def from_jpegs(jpegs: tf.Tensor, spec: InputSpec) -> tf.Tensor:
     def prepare(jpeg: tf.Tensor) -> tf.Tensor:
         picture = tf.io.decode_jpeg(jpeg, channels=3, dct_method="INTEGER_ACCURATE")
         picture = _crop_centre(picture if spec.flow else _shrink(picture, spec.short_side), spec)
-        return finish(picture[None], spec.size, tf.constant(False), None)[0]
+        return resize(picture[None], spec.size)[0]
 
     each = tf.TensorSpec([*spec.size, 3], tf.uint8)
     pictures = tf.map_fn(prepare, tf.reshape(jpegs, [-1]), fn_output_signature=each)

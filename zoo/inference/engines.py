@@ -55,6 +55,8 @@ def _lite_is_faster(version: registry.Version, precision: str, clips: float) -> 
         return True
     if convolves_in_3d(version.file(registry.LITE)):
         return False
+    if not version.card.inputs:  # it takes long runs of features, which LiteRT could only step through
+        return False
     if clips <= _FEW:
         return True
     if shutil.which("nvidia-smi") and import_tensorflow() and hardware.gpus():

@@ -14,7 +14,7 @@ from zoo import weights as pretrained
 from zoo.card import BACKGROUND, STATE, ModelCard
 from zoo.converters.class_count import check_class_count
 from zoo.errors import ZooError, some
-from zoo.layers import ClassTexts
+from zoo.layers import ClassTexts, FusedAdam
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel, unnamed_classes
 from zoo.models.checks import checked_inputs
@@ -44,7 +44,7 @@ def build(
         model = _assemble(name, names, None if weights is None else str(weights), options)
     model.precision = precision
     model.compile(
-        optimizer=keras.optimizers.Adam(),
+        optimizer=FusedAdam(),
         loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
         metrics=["accuracy"],
     )

@@ -1,7 +1,10 @@
 """JPEG frames to a network's input, inside tf.data."""
 
+import cv2
+import numpy as np
 import tensorflow as tf
 
+from zoo.video import views
 from zoo.video.flow import REST
 
 _LUMA = (0.299, 0.587, 0.114)
@@ -16,19 +19,22 @@ def decode_crops(jpegs: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
     )
 
 
-def finish(frames: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, colour: tf.Tensor | None) -> tf.Tensor:
-    """Resize, recolour and mirror a uint8 clip, all its frames alike."""
-    plain = True if colour is None else tf.reduce_all(colour == 1)
-    untouched = tf.reduce_all(tf.shape(frames)[1:3] == size) & plain
+def finish(frames: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, colour: tf.Tensor) -> tf.Tensor:
+    """Resize, recolour and mirror a uint8 clip, all its frames alike. OpenCV does each in uint8."""
 
-    def resample() -> tf.Tensor:
-        resized = tf.image.resize(frames, size)
-        if colour is None:
-            return tf.cast(resized + 0.5, tf.uint8)
-        return tf.cast(tf.cond(plain, lambda: resized, lambda: _recolour(resized, colour)) + 0.5, tf.uint8)
+    def in_opencv(clip: np.ndarray, mirrored: bool, factors: np.ndarray) -> np.ndarray:
+        rows = np.concatenate(views.crop(clip, (0, 0, *clip.shape[1:3]), size))
+        if (factors != 1).any():
+            rows = _recolour(rows, *factors)
+        return (cv2.flip(rows, 1) if mirrored else rows).reshape(-1, *size, 3)
 
-    resized = tf.cond(untouched, lambda: frames, resample)
-    return tf.cond(flip, lambda: tf.reverse(resized, [2]), lambda: resized)
+    return tf.numpy_function(in_opencv, [frames, flip, colour], tf.uint8, stateful=False)
+
+
+def resize(frames: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
+    """With only the operations that a served graph may have."""
+    fits = tf.reduce_all(tf.shape(frames)[1:3] == size)
+    return tf.cond(fits, lambda: frames, lambda: tf.cast(tf.image.resize(frames, size) + 0.5, tf.uint8))
 
 
 def finish_flow(fields: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, stack: int) -> tf.Tensor:
@@ -38,16 +44,13 @@ def finish_flow(fields: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, stack
         across, down = tf.unstack(tf.reverse(resized, [2]), 2, axis=-1)
         return tf.stack([(2 * REST - 1) - (tf.maximum(across, 1) - 1), down], -1)  # stays within uint8
 
-    resized = finish(fields[..., :2], size, tf.constant(False), None)
+    resized = resize(fields[..., :2], size)
     stacks = tf.reshape(tf.cond(flip, mirror, lambda: resized), (-1, stack, *size, 2))
     return tf.reshape(tf.transpose(stacks, (0, 2, 3, 1, 4)), (-1, *size, 2 * stack))
 
 
-def _recolour(frames: tf.Tensor, colour: tf.Tensor) -> tf.Tensor:
-    """Brightness, contrast and saturation are linear, so one product applies all three."""
-    brightness, contrast, saturation = tf.unstack(colour, 3)
-    to_grey = tf.constant([[share] * 3 for share in _LUMA])
-    mix = brightness * contrast * (saturation * tf.eye(3) + (1 - saturation) * to_grey)
-    shift = brightness * (1 - contrast) * tf.reduce_mean(frames)
-    mixed = tf.reshape(tf.reshape(frames, [-1, 3]) @ mix, tf.shape(frames))
-    return tf.clip_by_value(mixed + shift, 0, 255)
+def _recolour(rows: np.ndarray, brightness: float, contrast: float, saturation: float) -> np.ndarray:
+    """All three are linear, so one product applies them."""
+    mix = brightness * contrast * (saturation * np.eye(3) + (1 - saturation) * np.array(_LUMA))
+    shift = brightness * (1 - contrast) * np.mean(cv2.mean(rows)[:3])
+    return cv2.transform(rows, np.column_stack([mix, [shift] * 3]))
