@@ -19,7 +19,7 @@ edge:
 	$(EDGE)/$(BIN)/python -m pip install --quiet --no-deps .
 
 test: $(VENV)/.installed-dev
-	$(VENV)/$(BIN)/python -m pytest $(TESTS)
+	$(VENV)/$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 # Remote storage, on TensorFlow 2.16, which needs Python 3.11 or 3.12.
 test-s3: $(IO)/.installed $(if $(shell command -v weed),,.tools/bin/weed)
@@ -27,7 +27,7 @@ test-s3: $(IO)/.installed $(if $(shell command -v weed),,.tools/bin/weed)
 
 # The quick tests on Colab's versions. Colab's Python is 3.13.
 test-colab: $(COLAB)/.installed
-	$(COLAB)/$(BIN)/python -m pytest -m "not real and not hub" $(TESTS)
+	$(COLAB)/$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not real and not hub" $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/$(BIN)/ruff check .
