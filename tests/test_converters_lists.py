@@ -90,3 +90,22 @@ def test_no_format_reaches_outside_the_source(read, tmp_path, name, text, outsid
     (tmp_path / "secret.mp4").touch()
     with pytest.raises(ZooError, match="is outside"):
         read(name, text.format(outside.format(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.txt", "a.mp4\né b.mp4 1"),
+        ("run_test_split1.txt", "a.mp4 3\né b.mp4 1"),
+        ("Diving_test.txt", "video_test_0000004 0.5\nvideo_test_0000004 3 4"),
+        ("GT-val.txt", "a\tWave\tn/a\t2\t0\t1\na\tWave\t3\t4\t0\t1"),
+    ],
+)
+def test_a_faulty_first_row_is_no_title(read, name, text):
+    with pytest.raises(ZooError, match="line 1 is"):
+        read(name, text)
+
+
+def test_an_empty_label_map_is_an_error(read):
+    with pytest.raises(ZooError, match=r"label_map\.txt names no class"):
+        read("train.txt", "a 0", label_map="\n")

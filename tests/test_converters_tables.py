@@ -83,6 +83,17 @@ def test_spellings_of_a_label_are_merged_aloud(videos, news):
     assert "'Sit  Down' as 'sit down'" in news.text
 
 
+@pytest.mark.parametrize("slip", ["run.", "\uff52\uff55\uff4e"])
+def test_labels_that_look_alike_stay_apart_aloud(videos, news, slip):
+    assert set(read(videos, f"video,label\na,run\nb,{slip}").classes) == {"run", slip}
+    assert f"'run' and {slip!r}" in news.text
+
+
+def test_a_name_too_long_for_the_system_is_only_absent(videos):
+    name = "/" + "x" * 300
+    assert read(videos, CLEAN + f"{name},hop").absent == (name,)
+
+
 def test_a_few_absent_videos_are_reported(videos):
     listing = read(videos, CLEAN + "walk/a.mp4,hop\n")
     assert (summary(listing), listing.absent) == (EXPECTED, ("walk/a.mp4",))

@@ -30,6 +30,8 @@ def _names(path: Path) -> list[str]:
     lines = [(number, re.sub(r'^"(.+)"$', r"\1", line)) for number, line in read_lines(path)]
     if lines and _TITLE.fullmatch(lines[0][1]):
         log.warning(f"Skipping the title of {path}, {lines.pop(0)[1][:80]!r}.")
+    if not lines:
+        raise ZooError(f"{path} names no class. List one on each line, or remove the file.")
     numbers = [number for number, _ in lines]
     if len(lines) > 2 and numbers[1] - numbers[0] > 1 and numbers[-1] - numbers[1] == len(lines) - 2:
         raise ZooError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from zoo.converters.text import read_rows
 from zoo.errors import ZooError
 from zoo.progress import log
+from zoo.video.files import is_video_file
 
 SEPARATOR = r"[\s,;|]+"
 # In a line that has the group `comma`, commas separate the fields, and so cannot be decimal marks.
@@ -27,7 +28,7 @@ def read_list(path: Path, pattern: str, example: str) -> list[tuple[str, re.Matc
     for number, line in read_lines(path):
         if len(line) <= _LONGEST_LINE and (match := compiled.fullmatch(_unquoted(line))):
             matches.append((f"{path.name} line {number}", match))
-        elif matches:
+        elif matches or _is_like_a_row(line[:_LONGEST_LINE]):
             raise ZooError(f"{path} line {number} is {line[:80]!r}. Write it like {example!r}.")
         else:
             titles.append(line)
@@ -36,6 +37,14 @@ def read_list(path: Path, pattern: str, example: str) -> list[tuple[str, re.Matc
     if titles:
         log.warning(f"Skipping {len(titles)} title lines of {path}, starting with {titles[0][:80]!r}.")
     return matches
+
+
+def _is_like_a_row(line: str) -> bool:
+    """A faulty first row must not pass for a title. It begins with a video, or has cells of numbers."""
+    first, *cells = re.split(r" *[\t,;|] *", _unquoted(line))
+    word = first.partition(" ")[0]
+    is_video = is_video_file(first) or is_video_file(word) or re.fullmatch(r"\S+_\d{5,}", word)
+    return bool(is_video) or sum(bool(re.fullmatch(r"[\d.]+", cell)) for cell in cells) > 1
 
 
 def _unquoted(line: str) -> str:
