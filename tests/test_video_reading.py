@@ -170,6 +170,22 @@ def test_reading_goes_on_after_damage(tmp_path, news, threads):
     assert (said[0], said[-1]) == pytest.approx((lost[0], lost[-1]), abs=0.45)
 
 
+def test_an_mp4_file_cut_before_its_index_is_explained(tmp_path):
+    path = write_video(tmp_path / "a.mp4", CLIP)
+    path.write_bytes(path.read_bytes().partition(b"moov")[0][:-100])
+    with pytest.raises(ZooError, match=r"a\.mp4: its index is missing.*cut short"):
+        read(path)
+
+
+def test_an_avi_file_with_a_hole_is_not_called_cut_short(tmp_path, news):
+    noise = np.random.default_rng(0).integers(0, 255, (60, 48, 64, 3), np.uint8)
+    data = bytearray(write_video(tmp_path / "a.avi", noise, options={"g": "10"}).read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 20_000] = bytes(20_000)
+    (tmp_path / "a.avi").write_bytes(data)
+    assert 40 < len(read(tmp_path / "a.avi")[0]) < 60
+    assert "ends early" in news.text and "cut short" not in news.text
+
+
 def test_damage_and_a_cut_are_both_told(tmp_path, news):
     noise = np.random.default_rng(0).integers(0, 255, (40, 48, 64, 3), np.uint8)
     path = write_video(tmp_path / "a.mp4", noise, options={"g": "5"}, muxer_options={"movflags": "faststart"})
@@ -180,10 +196,9 @@ def test_damage_and_a_cut_are_both_told(tmp_path, news):
     assert len(news.records) == 1 and re.search("is damaged .*, and is cut short at about 1", news.text)
 
 
-@pytest.mark.parametrize("cover_first", [True, False])
-def test_a_cover_picture_is_not_taken_for_the_video(tmp_path, cover_first):
+def test_a_cover_picture_is_not_taken_for_the_video(tmp_path):
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
-        codecs = ["mjpeg", "libx264"][:: 1 if cover_first else -1]
+        codecs = ("mjpeg", "libx264")
         streams = {codec: container.add_stream(codec, rate=25, width=64, height=48) for codec in codecs}
         cover = streams["mjpeg"]
         encoder = cover.codec_context

@@ -1,5 +1,6 @@
 """Opening a video file, and reading its packets on one unbroken clock."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -43,7 +44,7 @@ class Container:
         except OSError as error:
             raise not_a_video(path, str(error.strerror).lower()) from error
         except av.FFmpegError as error:
-            raise not_a_video(path, "it is not a video, or its header is damaged") from error
+            raise not_a_video(path, _why_unopened(path)) from error
         try:
             self._stream = self._main_stream(path)
             self.codec = self._stream.codec_context
@@ -103,7 +104,9 @@ class Container:
             count += 1
             yield packet
         if end is not None and (self._promised_end(count) - end) > max(3 * self._step, 0.1 / self.tick):
-            report("is cut short")
+            # An AVI file's index comes last, so with a whole one the frames were lost somewhere inside.
+            indexed = self.format == "avi" and sum(1 for _ in self._stream.index_entries) > count + 1
+            report("ends early" if indexed else "is cut short")
 
     def _demux(self, report: Callable[[str], None]) -> Iterator[av.Packet]:
         torn = None  # decoded only if more follows: the last packet of a cut file is of no use
@@ -148,5 +151,12 @@ class Container:
         best = self._file.streams.best("video")
         stream = next((stream for stream in moving if stream is best), moving[0])
         if stream.codec_context is None:
-            raise not_a_video(path, "FFmpeg has no decoder for its codec")
+            raise not_a_video(path, "its header is damaged, or FFmpeg has no decoder for its codec")
         return stream
+
+
+def _why_unopened(path: Path) -> str:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if file.read(8)[4:] == b"ftyp":
+            return "its index is missing or damaged, as when a recording or a copy is cut short"
+    return "it is not a video, or its header is damaged"

@@ -73,7 +73,7 @@ class Movie(Source):
 
     def damage(self) -> str:
         parts = []
-        for fault, ticks in self._faults.items():
+        for fault, ticks in sorted(self._faults.items(), key=lambda item: item[1]):
             seconds = dict.fromkeys(f"{max(self._seconds(tick), 0):.1f} s" for tick in ticks)
             parts.append(
                 f"{fault} {'at about' if len(seconds) == 1 else 'from about'} {' to '.join(seconds)}"
