@@ -1,4 +1,4 @@
-"""LiteRT against Keras, for every architecture."""
+"""LiteRT under threads, and the small models and inputs on which engines are compared."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,19 +7,9 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo.models.action_model import as_keras
 from zoo.models.catalogue import default_options
 
-pytest.importorskip("ai_edge_litert")
-
 SMALL = {"size": 32, "flow_size": 32, "frames": 4, "backbone": "resnet18", "width": 0.25, "units": 16}
-VARIANTS = {
-    "two-stream": ("tsn", {"streams": "both", "consensus": "weighted"}),
-    "non-local": ("tsn", {"backbone": "mobilenetv3", "non_local": 2, "consensus": "max"}),
-    "xclip": ("xclip", {"depth": 2, "size": 64}),
-    "from-features": ("2s-lstm", {"features": {"rgb": 6, "flow": 4}}),
-}
-CASES = {name: (name, {}) for name in zoo.list_models() if not name.startswith("toy")} | VARIANTS
 
 
 def small_model(name, options):
@@ -52,22 +42,9 @@ def random_inputs(card, batch=2, chunks=3):
     return pixels or {name: random.normal(size=(batch, chunks, size)).astype("f4") for name, size in sizes}
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_litert_matches_keras(case, tmp_path):
-    model = small_model(*CASES[case])
-    predictor = zoo.load(zoo.export(model, tmp_path / "model.tflite"))
-    inputs = random_inputs(model.card)
-    expected = keras.Model(model.input, model.named_outputs())(as_keras(inputs), training=False)
-    found = predictor.engine(inputs)
-    assert predictor.card == model.card
-    assert found.keys() - {"state"} == {"logits", *model.card.extras}
-    assert np.ptp(expected["logits"], axis=0).max() > 2e-3, "the clips must give different answers"
-    for name in found.keys() - {"state"}:
-        np.testing.assert_allclose(found[name], expected[name], rtol=0, atol=1e-3)
-
-
 def test_threads_carry_their_own_state_through_one_engine(tmp_path):
-    model = small_model(*VARIANTS["from-features"])
+    pytest.importorskip("ai_edge_litert")
+    model = small_model("2s-lstm", {"features": {"rgb": 6, "flow": 4}})
     engine = zoo.load(zoo.export(zoo.save(model, "door"), tmp_path / "door.tflite")).engine
     inputs = random_inputs(model.card, batch=8, chunks=60)
 

@@ -71,6 +71,7 @@ def test_records_without_signatures_still_work_and_say_so(records, tmp_path, cap
         del entry["signature"]
     index[-1]["source"] = index[0]["source"]
     (tmp_path / "index.json").write_text(json.dumps(index))
+    (tmp_path / "manifest.json").write_text(json.dumps({**records.manifest, "index_checksum": None}))
     assert names(zoo.Records(tmp_path)) == [(index[0]["name"], index[-1]["name"])]
     assert run(["inspect", str(tmp_path)]) == 0 and "no signatures" in capsys.readouterr().out
 

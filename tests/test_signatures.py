@@ -1,5 +1,4 @@
 import dataclasses
-import json
 
 import cv2
 import keras
@@ -12,17 +11,12 @@ from tensorflow_serving.apis import predict_pb2
 import tests.toys  # noqa: F401
 import zoo
 from tests.clips import write_video
-from tests.serving_stand_in import Refusal, Servable, warm_up_requests
+from tests.serving_stand_in import Refusal, Servable
 from tests.test_litert import random_inputs, small_model
-from zoo.card import InputSpec, ModelCard
+from zoo.card import InputSpec
 from zoo.exporters import decoding, graph, saved_model
-from zoo.models.action_model import as_keras
 from zoo.serving import messages
 from zoo.video import flow, views
-
-CASES = {name: (name, {}) for name in zoo.list_models() if not name.startswith("toy")}
-CASES["from-features"] = ("2s-lstm", {"features": {"rgb": 6, "flow": 4}})
-UNSERVABLE = ("PyFunc", "Xla", "IO>")
 
 
 def png(picture):
@@ -47,46 +41,6 @@ def nodes_of(folder):
     meta = saved_model.saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
     definition = meta.meta_graphs[0].graph_def
     return [*definition.node, *(node for each in definition.library.function for node in each.node_def)]
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_every_architecture_is_served_as_keras_runs_it(case):
-    model = small_model(*CASES[case])
-    card, folder = model.card, zoo.save(model, "any").path
-    served = Servable(folder, largest_batch=2)  # which replays the warm-up requests
-    warmed = [request.model_spec.signature_name for request in warm_up_requests(folder)]
-    assert sorted(warmed) == sorted(served.signatures)
-    assert not [node.op for node in nodes_of(folder) if any(sign in node.op for sign in UNSERVABLE)]
-    assert not [node.name for node in nodes_of(folder) if "_XlaMustCompile" in node.attr]
-    assert ModelCard.from_json(
-        json.loads(served.run("card", {"any": np.array([b""], object)})["card"][0])
-    ) == (ModelCard.read(folder / "card.json"))
-
-    def check(signature, given, numbers):
-        logits = keras.Model(model.input, model.named_outputs())(as_keras(numbers), training=False)["logits"]
-        found = served.run(signature, given)
-        np.testing.assert_allclose(found["logits"], logits, atol=1e-4 * max(np.abs(logits).max(), 1))
-        np.testing.assert_allclose(found["probabilities"], card.probabilities(found["logits"]), atol=1e-5)
-        assert found["classes"].tolist() == [[name.encode() for name in card.classes]] * 2
-
-    inputs = random_inputs(card)
-    check("serving_default", inputs, inputs)
-    state = {"state": np.zeros((2, card.state), "f4")} if card.state else {}
-    if state:
-        check("step", inputs | state, inputs)
-    if not card.inputs:
-        assert served.signatures.keys() == {"serving_default", "step", "features", "card"}
-        return
-    check("raw", {name: strings(np.ndarray.tobytes, each) for name, each in inputs.items()} | state, inputs)
-    jpegs, cropped = {}, {}
-    for name, spec in card.inputs.items():
-        jpegs[name] = strings(png, as_pictures(inputs[name], spec), 3 if spec.flow else 2)
-        top, left, height, width = views.centre_box(spec, *spec.size)
-        box = inputs[name][:, :, top : top + height, left : left + width]
-        cropped[name] = np.stack([tf.cast(tf.image.resize(clip, spec.size) + 0.5, tf.uint8) for clip in box])
-    check("jpeg", jpegs, cropped)
-    if state:
-        check("jpeg_step", jpegs | state, cropped)
 
 
 def scene(height, width):

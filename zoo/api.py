@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from zoo import registry, storage
 from zoo.errors import ZooError
-from zoo.exporters.version import register, say_if_not_in_use
+from zoo.exporters.version import register, require_built, say_if_not_in_use
 from zoo.inference.loading import load
 from zoo.inference.predictor import Predictor
 from zoo.models.action_model import ActionModel
@@ -79,7 +79,7 @@ def dataset(
     records = records if isinstance(records, Records) else Records(records)
     require_labels(records, records)
     clips = records.require(split)
-    if _built(model).learnt_from and not any(clip.split == "train" for clip in clips):
+    if require_built(model).learnt_from and not any(clip.split == "train" for clip in clips):
         check_data(model.card, records, same_flow=True)  # the card says how its training data was stored
     else:
         match_records(model, records)
@@ -116,7 +116,7 @@ def evaluate(
     if isinstance(model, Predictor):
         version, learnt_from = model.version, model.version.learnt_from if model.version else None
     else:
-        version, learnt_from = None, _built(model).learnt_from
+        version, learnt_from = None, require_built(model).learnt_from
     data = as_place(data)
     source = records_or_conversion(data, model.card, **options)
     require_labels(source, data)
@@ -145,14 +145,6 @@ def save(model: ActionModel, name: str, metrics: dict[str, Any] | None = None) -
 
     >>> zoo.save(model, "gym", zoo.evaluate(model, records))
     """
-    version = register(_built(model), name, metrics or {})
+    version = register(require_built(model), name, metrics or {})
     say_if_not_in_use(version)
     return version
-
-
-def _built(model: Any) -> ActionModel:
-    if not isinstance(model, ActionModel) or not hasattr(model, "card"):
-        raise ZooError(
-            f"{model!r} has no card. Make it with zoo.build, after adding your own with @zoo.architecture."
-        )
-    return model

@@ -23,8 +23,7 @@ def cache(flags: dict[str, Any], action: str = "show", kind: str | None = None) 
     sizes = {name: storage.size_of(folder) for name, folder in folders.items()}
     if action == "clear":
         for folder in folders.values():
-            if folder.exists():
-                storage.discard(folder)
+            storage.discard(folder)
     if flags.get("json"):
         output.print_json(sizes)
     elif action == "clear":

@@ -4,12 +4,16 @@ import csv
 import html
 import io
 import json
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from zoo.inference.events import Event
 from zoo.inference.summary import Behaviour, Summary
+
+# Where a spreadsheet would start a formula. Depending on its language, it splits cells at more than commas.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 def text(events: Iterable[Event]) -> Iterator[str]:
@@ -88,8 +92,7 @@ def _fields(event: Event | Summary | Behaviour) -> dict[str, Any]:
 
 def _row(cells: Iterable[object]) -> str:
     def inert(cell: object) -> object:
-        """A spreadsheet would run it as a formula."""
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+        return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
     line = io.StringIO()
     csv.writer(line).writerow(map(inert, cells))

@@ -13,7 +13,7 @@ from zoo.card import ModelCard
 from zoo.errors import ZooError, some, unknown
 from zoo.exporters import saved_model
 from zoo.exporters.graph import freeze_model
-from zoo.exporters.version import require_finite, write_version
+from zoo.exporters.version import FILES, require_built, require_finite, write_version
 from zoo.inference.loading import find_model, is_litert
 from zoo.install import explaining_absent_packages
 from zoo.models.action_model import ActionModel
@@ -23,8 +23,7 @@ from zoo.records.sources import as_records, records_or_conversion
 from zoo.training.matching import check_data
 
 FORMATS = ("savedmodel", "litert")
-_FILES = {registry.GRAPH, registry.CARD, registry.WEIGHTS, registry.METRICS, registry.LEARNT_FROM}
-_OURS = {*_FILES, registry.LITE, "variables", "assets.extra"}
+_OURS = {"variables", *(name.partition("/")[0] for name in FILES)}
 Source = ActionModel | registry.Version
 
 
@@ -95,9 +94,7 @@ def _choose_format(format: str | None, target: Path) -> str:
 
 def _find(model: ActionModel | storage.PathLike) -> Source:
     if isinstance(model, keras.Model):
-        if not hasattr(model, "card"):
-            raise ZooError(f"{model!r} has no card. Make it with zoo.build.")
-        require_finite(model)
+        require_finite(require_built(model))
         return model
     if not isinstance(model, str | os.PathLike):
         raise ZooError(f"Cannot export a {type(model).__name__}. Give a model's name, or one from zoo.build.")
@@ -111,18 +108,22 @@ def _write_folder(source: Source, target: Path) -> None:
         names = {entry.name for entry in target.iterdir()} if target.is_dir() else {target.name}
         if names and not (target.is_dir() and {registry.GRAPH, registry.CARD} <= names <= _OURS):
             raise ZooError(f"{target} exists, and is not just an export of the zoo's. Choose another name.")
-    with storage.whole(target) as draft:
+    with storage.whole_folder(target.resolve()) as draft:  # a link stays, and its folder is replaced
         if isinstance(source, registry.Version):
-            saved_model.read(source.path)  # a damaged version must not replace a good export
-            (draft / "variables").mkdir(parents=True)
-            for name in storage.files_in(source.path):
-                if name.partition("/")[0] in _OURS:
-                    (draft / name).parent.mkdir(exist_ok=True)
-                    shutil.copyfile(source.file(name), draft / name)
+            _copy(source, draft)
         else:
             write_version(source, draft, {})
-        if target.exists():
-            storage.discard(target)
+
+
+def _copy(version: registry.Version, folder: Path) -> None:
+    """A damaged version must not replace a good export, nor a harmful one be passed on."""
+    saved_model.read(version.path)
+    version.card  # noqa: B018
+    (folder / "variables").mkdir()
+    for name in FILES:
+        if (version.path / name).exists():
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(version.file(name), folder / name)
 
 
 def _write_file(
@@ -143,14 +144,15 @@ def _write_file(
     if not isinstance(source, registry.Version):
         content = litert.convert(freeze_model(source), card)
     elif (source.path / registry.LITE).exists():
-        content = source.file(registry.LITE).read_bytes()
+        content = registry.checked_bytes(source.path / registry.LITE)
+        litert_file.require_builtin(content, source.path / registry.LITE)
     else:
         content = litert.convert(saved_model.read(source.path), card)
     if planned is not None:
         int8.check(content, card.architecture)
         content, report = quantise(content, card, as_records(planned))
     with storage.whole(target) as draft:
-        draft.write_bytes(litert_file.with_card(content, card))
+        litert_file.write(draft, content, card)
     return report
 
 

@@ -5,15 +5,14 @@ Every shape is fixed, at one clip or one chunk, since only then does LiteRT use 
 
 import dataclasses
 import re
-import tempfile
 from collections.abc import Collection
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python.convert_phase import ConverterError
 
+from zoo import registry, storage
 from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError, some
 from zoo.exporters import litert_file, matrices
@@ -23,6 +22,10 @@ from zoo.exporters.saved_model import SIGNATURE, without_signatures
 from zoo.quiet import without_native_logs
 
 
+class Unconvertible(ZooError):
+    """The network has operations that LiteRT lacks."""
+
+
 def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
     definition, large = matrices.take_out(graph.definition, tf.float32)
     content = _convert(dataclasses.replace(graph, definition=definition), card, large)
@@ -30,14 +33,14 @@ def convert(graph: FrozenGraph, card: ModelCard) -> bytes:
 
 
 def _convert(graph: FrozenGraph, card: ModelCard, fed: Collection[str]) -> bytes:
-    with tempfile.TemporaryDirectory() as folder, without_native_logs():
+    with storage.temporary() as folder, without_native_logs():
         # Tracing the graph again would be slower, and its functions' names may be taken in this process.
-        Path(folder, tf.saved_model.SAVED_MODEL_FILENAME_PB).write_bytes(_with_fixed_shapes(graph, card, fed))
+        (folder / registry.GRAPH).write_bytes(_with_fixed_shapes(graph, card, fed))
         try:
-            return tf.lite.TFLiteConverter.from_saved_model(folder).convert()
+            return tf.lite.TFLiteConverter.from_saved_model(str(folder)).convert()
         except ConverterError as error:
             refused = sorted(set(re.findall(r"'tf\.(\w+)' op", str(error))))
-            raise ZooError(
+            raise Unconvertible(
                 f"LiteRT cannot convert this {card.architecture}: "
                 f"{f'it has no {some(refused)}' if refused else str(error).strip()[:300]}. Build it from "
                 "other layers (zoo.layers.ClipPool pools in 3D), or export it with --format savedmodel."

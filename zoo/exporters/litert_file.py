@@ -1,4 +1,4 @@
-"""The card inside a LiteRT file, as JSON in its metadata. Nothing here needs TensorFlow."""
+"""A LiteRT file, whose metadata holds its card as JSON, and its checksum. Nothing here needs TensorFlow."""
 
 import json
 import struct
@@ -8,11 +8,14 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from zoo import storage
 from zoo.card import FORMAT_VERSION, ModelCard
 from zoo.errors import ZooError
 
 CARD_KEY = b"action_zoo_card"
+_CHECKSUM_KEY = b"action_zoo_checksum"
 _IDENTIFIER = b"TFL3"
+_MALFORMED = (struct.error, AttributeError, LookupError, TypeError, ValueError)
 
 
 def unpack(content: bytes) -> schema.ModelT:
@@ -26,14 +29,42 @@ def pack(model: schema.ModelT) -> bytes:
     return bytes(builder.Output())
 
 
-def with_card(content: bytes, card: ModelCard) -> bytes:
+def write(path: Path, content: bytes, card: ModelCard) -> None:
     model = unpack(content)
-    buffer, entry = schema.BufferT(), schema.MetadataT()
-    buffer.data = np.frombuffer(json.dumps(card.to_json()).encode(), np.uint8)
-    entry.name, entry.buffer = CARD_KEY, len(model.buffers)
-    model.buffers.append(buffer)
-    model.metadata = [*(model.metadata or ()), entry]
-    return pack(model)
+    for key, text in {CARD_KEY: json.dumps(card.to_json()), _CHECKSUM_KEY: storage.SEAL}.items():
+        buffer, entry = schema.BufferT(), schema.MetadataT()
+        buffer.data = np.frombuffer(text.encode(), np.uint8)
+        entry.name, entry.buffer = key, len(model.buffers)
+        model.buffers.append(buffer)
+        model.metadata = [*(model.metadata or ()), entry]
+    storage.write_sealed(path, pack(model))
+
+
+def read(path: Path) -> bytes:
+    content = path.read_bytes()
+    if storage.breaks_seal(content):
+        raise ZooError(f"{path} is damaged or cut short: its checksum differs. Copy or export it again.")
+    return content
+
+
+def operations(model: schema.Model) -> set[int]:
+    codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
+    return {max(code.BuiltinCode(), code.DeprecatedBuiltinCode()) for code in codes}
+
+
+def require_builtin(content: bytes, source: object) -> None:
+    """Custom operations include all of TensorFlow's, such as those that write files."""
+    try:
+        model = schema.Model.GetRootAs(content)
+        custom = schema.BuiltinOperator.CUSTOM in operations(model)
+        outside = getattr(model, "ExternalBuffersLength", int)()
+    except _MALFORMED as error:
+        raise _damaged(source, error) from error
+    if custom or outside:
+        raise ZooError(
+            f"{source} {'has custom operations' if custom else 'points to other files'}, so the zoo did not "
+            "write it and will not run it. Make one with `zoo export`."
+        )
 
 
 def view(path: Path) -> schema.Model:
@@ -58,5 +89,9 @@ def read_card(path: Path) -> ModelCard:
         if data["format_version"] > FORMAT_VERSION:
             raise ZooError(f"{path} was exported by a later release. Upgrade action-zoo.")
         return ModelCard.from_json(data)
-    except (struct.error, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ZooError(f"{path} is damaged or cut short ({error!r}). Copy or export it again.") from error
+    except _MALFORMED as error:
+        raise _damaged(path, error) from error
+
+
+def _damaged(source: object, error: Exception) -> ZooError:
+    return ZooError(f"{source} is damaged or cut short ({error!r}). Copy or export it again.")

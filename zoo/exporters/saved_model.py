@@ -7,16 +7,16 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf import saved_model_pb2
 
-from zoo import storage
+from zoo import registry, storage
 from zoo.card import STATE, ModelCard
 from zoo.errors import ZooError
 from zoo.exporters import front, warm_up
 from zoo.exporters.graph import FrozenGraph, Tensors, freeze_model
+from zoo.exporters.purity import require_pure
 from zoo.models.action_model import ActionModel
 from zoo.serving import signatures
 
 SIGNATURE = signatures.DEFAULT
-_FILE = tf.saved_model.SAVED_MODEL_FILENAME_PB
 
 
 def write(model: ActionModel, folder: Path) -> None:
@@ -35,6 +35,7 @@ def write(model: ActionModel, folder: Path) -> None:
         return {**outputs, "probabilities": probabilities, "classes": classes}
 
     graph = freeze_model(model, for_clients)
+    require_pure(graph.definition, f"This {card.architecture}", "Build its layers from keras.ops.")
     tensors = _add_signatures(graph, card)
     saved = without_signatures(graph)
     definitions = saved.meta_graphs[0].signature_def
@@ -43,7 +44,7 @@ def write(model: ActionModel, folder: Path) -> None:
             tf.compat.v1.saved_model.build_signature_def(inputs, outputs, tf.saved_model.PREDICT_METHOD_NAME)
         )
     (folder / tf.saved_model.VARIABLES_DIRECTORY).mkdir(parents=True)
-    (folder / _FILE).write_bytes(saved.SerializeToString())
+    (folder / registry.GRAPH).write_bytes(saved.SerializeToString())
     warm_up.write(folder, card, definitions)
 
 
@@ -78,15 +79,24 @@ def without_signatures(graph: FrozenGraph) -> saved_model_pb2.SavedModel:
     return saved
 
 
+def damaged(file: storage.Place, error: Exception) -> ZooError:
+    return ZooError(f"{file} is damaged ({str(error)[:200]}). Copy it again, or use another version.")
+
+
 def read(folder: storage.Place) -> FrozenGraph:
     """The network alone, with its numeric inputs."""
+    file = folder / registry.GRAPH
     try:
-        meta = saved_model_pb2.SavedModel.FromString((folder / _FILE).read_bytes()).meta_graphs[0]
-    except (OSError, DecodeError, IndexError) as error:
-        raise ZooError(f"{folder / _FILE} is missing or damaged ({error}). Use another version.") from error
-    front.detach(meta.graph_def)
+        meta, *others = saved_model_pb2.SavedModel.FromString(registry.checked_bytes(file)).meta_graphs
+        for each in (meta, *others):  # an export copies them all
+            require_pure(each.graph_def, file, "Use another version.")
+        front.detach(meta.graph_def)
+    except (DecodeError, ValueError, KeyError, RecursionError) as error:
+        raise damaged(file, error) from error
     names = (SIGNATURE, signatures.STEP, signatures.FEATURES)
     numeric = [meta.signature_def[name] for name in names if name in meta.signature_def]
+    if not numeric:
+        raise ZooError(f"{file} has no signature {SIGNATURE}, so it is not the zoo's. Use another version.")
     return FrozenGraph(
         meta.graph_def,
         {key: info for signature in numeric for key, info in signature.inputs.items()},

@@ -10,10 +10,16 @@ import numpy as np
 from zoo import registry, storage
 from zoo.card import ModelCard
 from zoo.errors import ZooError
-from zoo.exporters import saved_model
+from zoo.exporters import saved_model, warm_up
 from zoo.models import catalogue
 from zoo.models.action_model import ActionModel
 from zoo.progress import log
+
+# All that a version may hold.
+FILES = (
+    *(registry.GRAPH, registry.LITE, registry.WEIGHTS, registry.CHECKSUMS, warm_up.FILE),
+    *(registry.CARD, registry.METRICS, registry.LEARNT_FROM),
+)
 
 
 def check_name(name: str) -> None:
@@ -26,6 +32,14 @@ def register(model: ActionModel, name: str, metrics: dict[str, Any]) -> registry
     check_name(name)
     require_finite(model)
     return registry.add(name, lambda folder: write_version(model, folder, metrics))
+
+
+def require_built(model: Any) -> ActionModel:
+    if not isinstance(model, ActionModel) or not hasattr(model, "card"):
+        raise ZooError(
+            f"{model!r} has no card. Make it with zoo.build, after adding your own with @zoo.architecture."
+        )
+    return model
 
 
 def require_finite(model: ActionModel) -> None:
@@ -46,6 +60,7 @@ def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> 
     _write_lite(folder, model.card)
     # The blueprint's network shares the layers, and has no optimiser state to bloat the file.
     model.blueprint.network.save_weights(folder / registry.WEIGHTS)
+    registry.write_checksums(folder, (registry.GRAPH, registry.LITE, registry.WEIGHTS))
     storage.write_json(folder / registry.CARD, model.card.to_json())
     now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     storage.write_json(folder / registry.METRICS, {**metrics, "saved": now})
@@ -60,7 +75,7 @@ def _write_lite(folder: Path, card: ModelCard) -> None:
 
         try:
             (folder / registry.LITE).write_bytes(litert.convert(saved_model.read(folder), card))
-        except ZooError as error:
+        except litert.Unconvertible as error:
             log.info(f"This version will run only on TensorFlow, which starts slowly. {error}")
 
 

@@ -11,14 +11,13 @@ import tensorflow as tf
 from zoo.card import ModelCard
 from zoo.serving import messages, signatures
 
-FOLDER = "assets.extra"
-_FILE = "tf_serving_warmup_requests"
+FILE = "assets.extra/tf_serving_warmup_requests"
 
 
 def write(folder: Path, card: ModelCard, definitions: Mapping[str, Any]) -> None:
     """One blank clip or chunk for each signature."""
-    (folder / FOLDER).mkdir()
-    with tf.io.TFRecordWriter(str(folder / FOLDER / _FILE)) as writer:
+    (folder / FILE).parent.mkdir()
+    with tf.io.TFRecordWriter(str(folder / FILE)) as writer:
         for signature in sorted(definitions):
             wanted = definitions[signature].inputs
             inputs = {name: _blank(card, signature, name, wanted[name]) for name in sorted(wanted)}

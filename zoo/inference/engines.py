@@ -4,7 +4,7 @@ import importlib.util
 import math
 import shutil
 
-from zoo import hardware, registry
+from zoo import hardware, registry, storage
 from zoo.errors import ZooError, unknown
 from zoo.inference.engine import Engine
 from zoo.progress import log
@@ -35,16 +35,24 @@ def open_engine(version: registry.Version, precision: str, engine: str, clips: f
             return _lite(version)
         except ZooError as error:
             log.warning(f"Going on with TensorFlow. {error}")
-    import_tensorflow()
+    return _tensorflow(version, precision)
+
+
+def _tensorflow(version: registry.Version, precision: str) -> Engine:
+    tf = import_tensorflow()
     from zoo.exporters import graph, saved_model
 
-    return graph.GraphRunner(saved_model.read(version.file(registry.GRAPH).parent), precision)
+    try:
+        return graph.GraphRunner(saved_model.read(version.path), precision)
+    except (ValueError, tf.errors.OpError) as error:
+        raise saved_model.damaged(version.path / registry.GRAPH, error) from error
 
 
 def _lite(version: registry.Version) -> Engine:
-    from zoo.inference.litert import open_file
+    from zoo.inference.litert import open_content
 
-    return open_file(version.file(registry.LITE), version.card)
+    file = version.path / registry.LITE
+    return open_content(registry.checked_bytes(file), version.card, file)
 
 
 def _lite_is_faster(version: registry.Version, precision: str, clips: float) -> bool:
@@ -53,7 +61,7 @@ def _lite_is_faster(version: registry.Version, precision: str, clips: float) -> 
 
     if not importlib.util.find_spec("tensorflow") or clips <= _FEW_IN_3D:
         return True
-    if convolves_in_3d(version.file(registry.LITE)):
+    if convolves_in_3d(storage.on_disk(version.path / registry.LITE)):
         return False
     if not version.card.inputs:  # it takes long runs of features, which LiteRT could only step through
         return False

@@ -17,20 +17,19 @@ from zoo.inference.engine import Arrays, one_at_a_time
 from zoo.quiet import without_native_logs
 
 
-def open_file(path: Path, card: ModelCard) -> "LiteRunner":
+def open_content(content: bytes, card: ModelCard, source: object) -> "LiteRunner":
+    litert_file.require_builtin(content, source)
     try:
-        return LiteRunner(path.read_bytes(), card)
-    except (OSError, ValueError, RuntimeError) as error:
+        return LiteRunner(content, card)
+    except (ValueError, RuntimeError) as error:
         raise ZooError(
-            f"LiteRT cannot run {path}: {str(error).strip()} Copy it again, or upgrade ai-edge-litert."
+            f"LiteRT cannot run {source}: {str(error).strip()} Copy it again, or upgrade ai-edge-litert."
         ) from error
 
 
 def convolves_in_3d(path: Path) -> bool:
     with contextlib.suppress(ZooError, struct.error, TypeError):  # opening it will name the damage
-        model = litert_file.view(path)
-        codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
-        return any(code.BuiltinCode() == BuiltinOperator.CONV_3D for code in codes)
+        return BuiltinOperator.CONV_3D in litert_file.operations(litert_file.view(path))
     return False
 
 

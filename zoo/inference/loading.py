@@ -83,13 +83,13 @@ def _load_served(model: str, precision: str, server: str, timeout: float | None)
 
 def _load_litert(model: storage.PathLike, precision: str) -> Predictor:
     from zoo.exporters import litert_file
-    from zoo.inference.litert import open_file
+    from zoo.inference.litert import open_content
 
     if hardware.choose_precision(precision, exact=True) != "float32":
         raise ZooError(f"{model} runs in the precision that it was exported in. Leave out --precision.")
     path = storage.local_path(model)
     card = litert_file.read_card(path)
-    return Predictor(card, open_file(path, card))
+    return Predictor(card, open_content(litert_file.read(path), card, path))
 
 
 def _from_keras(model: "ActionModel", precision: str) -> Predictor:

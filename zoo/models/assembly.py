@@ -88,13 +88,7 @@ def _from_version(
     start = "default" if card.pretrained else None
     with pretrained.skipping():
         saved = _assemble(name, card.classes, start, card.options)
-        try:
-            saved.blueprint.network.load_weights(version.file(registry.WEIGHTS))
-        except (OSError, ValueError) as error:
-            raise ZooError(
-                f"Cannot load {version.path / registry.WEIGHTS}: it is damaged, or {name} has changed "
-                f"since it was saved. {str(error).splitlines()[0]}"
-            ) from error
+        pretrained.load_keras_weights(saved.blueprint.network, version.file(registry.WEIGHTS), name)
         saved.card = card
         if names == card.classes and options.items() <= card.options.items():
             return saved

@@ -15,9 +15,10 @@ from zoo.losses import FlowStability, TemporalSimilarity
 from zoo.metrics import MeanAveragePrecision
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Detection
+from zoo.objectives.scaffolded import Scaffolded
 
 
-class OnlineModel(ActionModel):
+class OnlineModel(Scaffolded):
     """A timed model. Given a dict of features in place of pixels, it skips its extractors.
 
     It returns each chunk's logits. In training on features, it returns a dict that has the states too.
@@ -26,10 +27,6 @@ class OnlineModel(ActionModel):
     @property
     def detection(self) -> Detection:
         return self.blueprint.recipe.detection
-
-    def save(self, *arguments: Any, **options: Any) -> Any:
-        """Save the plain network."""
-        return self.blueprint.network.save(*arguments, **options)
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if not (self.card.inputs or isinstance(inputs, dict)):
@@ -101,10 +98,8 @@ class OnlineModel(ActionModel):
 
 
 def online(built: ActionModel) -> OnlineModel:
-    model = OnlineModel(built.input, built.output, name=built.name)
+    model = OnlineModel.around(built, built.output)
     model.input_spec = None  # it takes features too
-    model.blueprint, model.card, model.precision = built.blueprint, built.card, built.precision
-    model.learnt_from = built.learnt_from
     precision = MeanAveragePrecision(len(model.card.classes), background=0, from_logits=True, name="map")
     model.compile(optimizer=FusedAdam(weight_decay=0.05), weighted_metrics=[precision])
     return model

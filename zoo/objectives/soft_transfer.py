@@ -18,6 +18,7 @@ from zoo.losses import Cosine, MultiKernelMMD
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import LOSSES, Teaching
 from zoo.objectives.labels import UNLABELLED, label_terms
+from zoo.objectives.scaffolded import Scaffolded
 from zoo.objectives.teacher import Teacher
 
 LABEL, LOGITS = "label", "logits"
@@ -62,7 +63,7 @@ class Lesson:
         return keras.Model(teacher.input, {**outputs, "soft_labels": teacher.output})
 
 
-class TaughtModel(ActionModel):
+class TaughtModel(Scaffolded):
     """A student with adapters to its teacher's shapes. `blueprint.network` is the student alone.
 
     It returns logits, and in training a dict that has the adapters' outputs too.
@@ -76,10 +77,6 @@ class TaughtModel(ActionModel):
             if training
             else self.blueprint.network(inputs, training=False)
         )
-
-    def save(self, *arguments: Any, **options: Any) -> Any:
-        """Save the student alone."""
-        return self.blueprint.network.save(*arguments, **options)
 
     def rows(self, outputs: Any, targets: Any, weights: Any, active: Container[str] = LOSSES) -> tuple:
         """What `terms` needs of each clip. Taps are large, so each gives only its clip's loss."""
@@ -142,9 +139,7 @@ def with_teacher(student: ActionModel, teacher: Teacher, teaching: Teaching) -> 
             if not hint.tap or teaching.standardise or x.shape[-1] != hint.channels:
                 x = keras.layers.Dense(hint.channels, name=f"adapter_{hint.name}")(x)
         outputs[hint.name] = x
-    model = TaughtModel(student.input, outputs, name=student.name)
-    model.blueprint, model.card, model.precision = student.blueprint, student.card, student.precision
-    model.learnt_from = student.learnt_from
+    model = TaughtModel.around(student, outputs)
     if outline.learnt_from:
         model.note_learning(outline.learnt_from)
     model.lesson = Lesson(teacher, teacher_spec, teaching, hints)

@@ -6,7 +6,8 @@ import functools
 import itertools
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeGuard
 
 from zoo import hardware, storage, video
 from zoo.converters import Clip, Listing
@@ -54,6 +55,8 @@ class Conversion:
             *_views(listing),
         )
         self._draft = draft_of(self.out, self.fingerprint)
+        if _in_cache(self.out):
+            storage.hold(self.out)
         self._reusable = self._earlier()
         if not self._reusable:
             self._draft.check()
@@ -117,7 +120,7 @@ class Conversion:
             records = Records(self.out)
         except ZooError:
             return None
-        return records if records.manifest["fingerprint"] == self.fingerprint else None
+        return records if records.manifest.get("fingerprint") == self.fingerprint else None
 
     def _write(self) -> None:
         draft, tag = self._draft, self._draft.tag()
@@ -148,6 +151,7 @@ class Conversion:
         described["shards"] = {name: note["bytes"] for name, note in zip(shards, notes, strict=True)}
         index = [entry for note in notes for entry in note["entries"]]
         storage.write_json(draft.folder / manifest.index_name(tag), index)
+        described["index_checksum"] = manifest.checksum_of(index)
         write_tfds_metadata(draft.folder, described, index)
         draft.publish(described)
 
@@ -156,6 +160,9 @@ class Conversion:
         pending = [job for job in jobs if not {job.path.name, job.note.name} <= there]
         needed = sum(source.estimate for job in pending for source in job.sources)
         needed += int(needed * _FLOW_SHARE[self.options.flow])
+        if _in_cache(folder := self._draft.folder):
+            storage.hold(folder)
+            storage.make_room(folder, needed + storage.size_of(folder))
         storage.require_space(self.out, needed, "Make room, or lower --short_side or --max_rate.")
         done = len(jobs) - len(pending)
         log.info(
@@ -166,6 +173,10 @@ class Conversion:
             self.beam.run("Convert", pending)
         else:
             _write_here(pending, needed)
+
+
+def _in_cache(place: storage.Place) -> TypeGuard[Path]:
+    return place.parent == storage.cache("records").resolve()
 
 
 def _write_here(jobs: list[ShardJob], size: int) -> None:

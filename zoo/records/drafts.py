@@ -34,9 +34,7 @@ class DiskDraft:
         return ""
 
     def begin(self, files: Collection[str]) -> None:
-        for stale in self.out.parent.iterdir():
-            if stale.name.startswith(self._prefix) and stale != self.folder:
-                storage.discard(stale)
+        self._discard_partial(but=self.folder)
 
     def publish(self, described: dict) -> None:
         storage.write_json(self.folder / manifest.MANIFEST, described)
@@ -44,12 +42,16 @@ class DiskDraft:
         for name in names_in(self.folder) - manifest.files_of(described):
             storage.remove(self.folder / name)
         with storage.writing(self.out), storage.scratch(self.out.parent) as old:
-            if self.out.exists():
-                self.out.rename(old)
-            self.folder.rename(self.out)
+            storage.swap_in(self.folder, self.out, old)
 
     def tidy(self) -> None:
-        """The rename leaves nothing behind."""
+        """Delete what conversions that were cut off have left."""
+        self._discard_partial(but=None)
+
+    def _discard_partial(self, but: Path | None) -> None:
+        for stale in self.out.parent.iterdir():
+            if stale.name.startswith(self._prefix) and stale != but:
+                storage.discard(stale)
 
 
 class StoreDraft:

@@ -1,6 +1,7 @@
 """A folder of records, as its manifest describes it."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ MANIFEST = "manifest.json"
 INFO = "dataset_info.json"  # for TFDS
 SPLITS = ("train", "validation", "test")
 REQUESTS_AT_ONCE = 32
+_PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
 class Part(NamedTuple):
@@ -82,6 +84,14 @@ class Records:
             cause = f"has no {MANIFEST} of the zoo's" if self.path.exists() else "does not exist"
             raise ZooError(f"{self.path} {cause}. Make records with `zoo convert VIDEOS OUT`.")
         self.manifest = storage.read_versioned_json(self.path / MANIFEST, FORMAT_VERSION)
+        try:
+            self._open()
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ZooError(
+                f"{self.path / MANIFEST} or its index is damaged ({error!r}). Convert the videos again."
+            ) from error
+
+    def _open(self) -> None:
         self.classes: tuple[str, ...] = tuple(self.manifest["classes"])
         self.splits: dict[str, int] = self.manifest["splits"]
         self.options: dict[str, Any] = self.manifest["options"]
@@ -90,13 +100,25 @@ class Records:
         self.labelled = any(self.classes)
         self.protocol: str | None = self.manifest.get("protocol")
         self.features: dict[str, int] = self.manifest.get("features", {})
+        if outside := sorted(name for name in files_of(self.manifest) if not _PLAIN_NAME.fullmatch(name)):
+            raise ZooError(
+                f"{self.path / MANIFEST} names {outside[0]!r}, which is not a file in its own folder. "
+                "Convert the videos again."
+            )
         shards = self.manifest["shards"]
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             for name, size in zip(shards, pool.map(self._size_of, shards), strict=True):
                 if size != shards[name]:
                     raise ZooError(f"{self.path / name} is missing or cut short. Convert the videos again.")
-        entries = storage.read_json(self.path / index_name(self.manifest.get("tag", "")))
-        self.index = [StoredClip.from_json(entry, self.path) for entry in entries]
+        self.index = [StoredClip.from_json(entry, self.path) for entry in self._read_index()]
+
+    def _read_index(self) -> list[dict[str, Any]]:
+        index = self.path / index_name(self.manifest.get("tag", ""))
+        entries, expected = storage.read_json(index), self.manifest.get("index_checksum")
+        strays = any(entry["shard"] not in self.manifest["shards"] for entry in entries)
+        if strays or (expected and expected != checksum_of(entries)):
+            raise ZooError(f"{index} is damaged: it does not match {MANIFEST}. Convert the videos again.")
+        return entries
 
     def _size_of(self, shard: str) -> int | None:
         try:
@@ -124,6 +146,11 @@ class Records:
         return clips
 
 
+def checksum_of(index: list[dict[str, Any]]) -> str:
+    """Of its values, so that it outlasts a change of line endings."""
+    return storage.checksum([json.dumps(index).encode()])
+
+
 def index_name(tag: str) -> str:
     return f"index{tag}.json"
 
@@ -135,8 +162,8 @@ def pointers_name(tag: str, split: str) -> str:
 def files_of(manifest: dict[str, Any]) -> set[str]:
     """The names of all files that make up the records."""
     tag = manifest.get("tag", "")
-    pointers = [pointers_name(tag, split) for split in manifest["splits"]]
-    return {MANIFEST, INFO, index_name(tag), *pointers, *manifest["shards"]}
+    pointers = [pointers_name(tag, split) for split in manifest.get("splits", ())]
+    return {MANIFEST, INFO, index_name(tag), *pointers, *manifest.get("shards", ())}
 
 
 def is_records(path: storage.Place) -> bool:

@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from zoo import storage
 from zoo.converters import Clip
-from zoo.errors import ZooError
 from zoo.records import schema
 from zoo.records.manifest import Part, StoredClip
 from zoo.records.runs import StoreOptions, runs_of
@@ -64,40 +63,37 @@ def write_shard(
     `on_record` is told each record's bytes, and may raise to stop the work.
     """
     entries, offset = [], 0
-    try:
-        with storage.whole(path) as draft, tf.io.TFRecordWriter(str(draft)) as writer:
-            for source in sources:
-                clip, digest, parts = source.clip, hashlib.sha256(), []
-                times: list[int] = []
-                thumbnails: list[np.ndarray] = []
-                for run, record in _records(source, classes, options):
-                    writer.write(record)
-                    parts.append(Part(offset, run.times[0]))
-                    offset += len(record) + schema.FRAMING_BYTES
-                    times += run.times
-                    thumbnails += run.thumbnails
-                    # Flow follows from the frames, so records with and without it share cached features.
-                    for key in sorted(run.values.keys() - {schema.FLOW}):
-                        for time, value in zip(run.times, run.values[key], strict=True):
-                            digest.update(b"%d" % time + bytes(value))
-                    on_record(len(record))
-                digest.update(b"%f" % source.duration)
-                assert clip.split is not None
-                stored = StoredClip(
-                    *(clip.name, clip.label, clip.split, clip.group, source.duration, len(times)),
-                    *source.size,
-                    digest=digest.hexdigest()[:24],
-                    source=source.content_id,
-                    shard=path.name,
-                    parts=tuple(parts),
-                    recording=clip.recording,
-                    view=clip.view,
-                    signature=sign(np.array(times) / 1e6, thumbnails, source.duration),
-                )
-                spans = [(span.label, span.start, span.end) for span in clip.spans]
-                entries.append({**dataclasses.asdict(stored), "spans": spans})
-    except tf.errors.OpError as error:
-        raise ZooError(f"Cannot write {path}: {error.message}. Make room, then run again.") from error
+    with storage.whole(path) as draft, tf.io.TFRecordWriter(str(draft)) as writer:
+        for source in sources:
+            clip, digest, parts = source.clip, hashlib.sha256(), []
+            times: list[int] = []
+            thumbnails: list[np.ndarray] = []
+            for run, record in _records(source, classes, options):
+                writer.write(record)
+                parts.append(Part(offset, run.times[0]))
+                offset += len(record) + schema.FRAMING_BYTES
+                times += run.times
+                thumbnails += run.thumbnails
+                # Flow follows from the frames, so records with and without it share cached features.
+                for key in sorted(run.values.keys() - {schema.FLOW}):
+                    for time, value in zip(run.times, run.values[key], strict=True):
+                        digest.update(b"%d" % time + bytes(value))
+                on_record(len(record))
+            digest.update(b"%f" % source.duration)
+            assert clip.split is not None
+            stored = StoredClip(
+                *(clip.name, clip.label, clip.split, clip.group, source.duration, len(times)),
+                *source.size,
+                digest=digest.hexdigest()[:24],
+                source=source.content_id,
+                shard=path.name,
+                parts=tuple(parts),
+                recording=clip.recording,
+                view=clip.view,
+                signature=sign(np.array(times) / 1e6, thumbnails, source.duration),
+            )
+            spans = [(span.label, span.start, span.end) for span in clip.spans]
+            entries.append({**dataclasses.asdict(stored), "spans": spans})
     return {"bytes": offset, "entries": entries}
 
 

@@ -1,11 +1,12 @@
 """Numbered versions of models on a disk or a store, laid out as TF Serving reads them.
 
 NAME/state.json    the last number given out, and the promoted version
-NAME/3/            a SavedModel, with the card, weights and metrics beside it
+NAME/3/            a SavedModel, with the card, weights, metrics and checksums beside it
 .serving/          TF Serving's configs, which every change keeps true
 """
 
 from zoo.registry.changes import add, promote, remove
+from zoo.registry.checked import CHECKSUMS, checked_bytes, write_checksums
 from zoo.registry.lookup import (
     CARD,
     GRAPH,
@@ -26,6 +27,7 @@ from zoo.registry.lookup import (
 
 __all__ = [
     "CARD",
+    "CHECKSUMS",
     "GRAPH",
     "LEARNT_FROM",
     "LITE",
@@ -34,6 +36,7 @@ __all__ = [
     "Version",
     "add",
     "check_name",
+    "checked_bytes",
     "exists",
     "find",
     "holds",
@@ -43,4 +46,5 @@ __all__ = [
     "remove",
     "root",
     "versions",
+    "write_checksums",
 ]

@@ -1,7 +1,6 @@
 """Adding, promoting and removing versions."""
 
 import contextlib
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,8 @@ def add(name: str, write: Callable[[Path], None]) -> Version:
                     number = state["last"] = _last_number(name) + 1
                 draft.rename(folder / str(number))
         else:
-            with tempfile.TemporaryDirectory() as temporary:
-                write(draft := Path(temporary, "version"))
+            with storage.temporary() as temporary:
+                write(draft := temporary / "version")
                 number = on_store.claim(folder, after=_last_number(name))
                 on_store.upload(draft, folder / str(number))
     try:

@@ -9,6 +9,7 @@ from typing import Any
 from zoo import storage
 from zoo.card import ModelCard
 from zoo.errors import ZooError, some
+from zoo.registry.checked import checked_path
 
 CARD = "card.json"
 GRAPH = "saved_model.pb"
@@ -18,6 +19,7 @@ METRICS = "metrics.json"
 LEARNT_FROM = "learnt_from.json"
 STATE = "state.json"
 _NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))\w(?:[\w.-]{0,62}\w)?")  # Windows' devices
+_NUMBER = re.compile(r"0|[1-9][0-9]*")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Version:
         return str(self.path)
 
     def file(self, name: str) -> Path:
-        """One of its files on this machine."""
-        return storage.on_disk(self.path / name)
+        """One of its files on this machine, checked for damage."""
+        return checked_path(self.path / name)
 
     @property
     def card(self) -> ModelCard:
@@ -88,7 +90,7 @@ def versions(name: str) -> list[Version]:
 def numbers_in(name: str) -> list[int]:
     folder = root() / name
     entries = folder.iterdir() if _NAME.fullmatch(name) and folder.is_dir() else ()
-    return sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
+    return sorted(int(entry.name) for entry in entries if _NUMBER.fullmatch(entry.name))
 
 
 def promoted(name: str) -> int | None:
@@ -121,8 +123,13 @@ def find(reference: storage.PathLike) -> Version:
 
 
 def read_state(name: str) -> dict[str, Any]:
+    check_name(name)
     path = root() / name / STATE
-    return storage.read_json(path) if path.exists() else {"last": 0, "promoted": None}
+    state = storage.read_json(path) if path.exists() else {"last": 0, "promoted": None}
+    match state:
+        case {"last": int(), "promoted": int() | None}:
+            return state
+    raise ZooError(f"{path} is damaged. Delete it, and promote a version again if one was promoted.")
 
 
 def _split(reference: storage.PathLike) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """A run's one checkpoint: lists of arrays, and its state as JSON."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from zoo import storage
-from zoo.errors import ZooError
+from zoo.progress import log
 from zoo.training.team import Team
 
 Arrays = dict[str, list[np.ndarray]]
@@ -37,15 +38,16 @@ class Checkpoint:
     def _read(self) -> tuple[dict[str, Any], Arrays] | None:
         if not self.path.exists():
             return None
-        try:
-            with safetensors.safe_open(self.path, "numpy") as file:
-                state, counts = json.loads(file.metadata()["zoo"])
-                return state, {
-                    group: [file.get_tensor(f"{group}/{number}") for number in range(count)]
-                    for group, count in counts.items()
-                }
-        except (OSError, safetensors.SafetensorError) as error:
-            raise ZooError(f"The checkpoint {self.path} is damaged. Delete it to start again.") from error
+        with contextlib.suppress(OSError, safetensors.SafetensorError):
+            if not storage.breaks_seal(self.path.read_bytes()):
+                with safetensors.safe_open(self.path, "numpy") as file:
+                    state, counts = json.loads(file.metadata()["zoo"])
+                    return state, {
+                        group: [file.get_tensor(f"{group}/{number}") for number in range(count)]
+                        for group, count in counts.items()
+                    }
+        log.warning(f"The checkpoint {self.path} is damaged, so training starts again.")
+        return None
 
     def save(self, state: dict[str, Any], arrays: Callable[[], Arrays]) -> None:
         """Save, unless the last save was so recent that little would be lost."""
@@ -59,6 +61,7 @@ class Checkpoint:
             for number, value in enumerate(values)
         }
         counts = {group: len(values) for group, values in groups.items()}
+        metadata = {"seal": storage.SEAL, "zoo": json.dumps([state, counts])}
         with storage.whole(self.path) as draft:
-            draft.write_bytes(safetensors.numpy.save(tensors, {"zoo": json.dumps([state, counts])}))
+            storage.write_sealed(draft, safetensors.numpy.save(tensors, metadata))
         self._due = start + (time.monotonic() - start) / _OVERHEAD

@@ -2,6 +2,7 @@
 
 from zoo.weights.fetching import fetch, skipped, skipping, verify
 from zoo.weights.i3d_checkpoint import I3DCheckpoint
+from zoo.weights.keras_file import load_keras_weights
 from zoo.weights.kinetics400 import KINETICS_400
 from zoo.weights.pretrained import Pretrained
 from zoo.weights.tensors import TensorFile
@@ -18,6 +19,7 @@ __all__ = [
     "TorchFile",
     "XClipFile",
     "fetch",
+    "load_keras_weights",
     "skipped",
     "skipping",
     "verify",

@@ -2,9 +2,11 @@
 
 import contextlib
 import contextvars
+import dataclasses
 import hashlib
 import http.client
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,6 +40,8 @@ def skipped() -> bool:
 def fetch(weights: Pretrained) -> Path:
     """The first of the files, checked: from `$ZOO_WEIGHTS`, else an earlier download, else a new one."""
     path = _provided(weights) or (_from_hub(weights) if weights.repo else _from_publisher(weights))
+    if not weights.sha256 and re.fullmatch("[0-9a-f]{64}", blob := path.resolve().name):
+        weights = dataclasses.replace(weights, sha256=blob)  # Hugging Face's cache names files by checksum
     verify(path, weights)
     return path
 
@@ -97,8 +101,7 @@ def _from_publisher(weights: Pretrained) -> Path:
 
 def _download_into(folder: Path, weights: Pretrained) -> None:
     log.info(f"Downloading {weights.name} ({weights.licence}) from {weights.url}.")
-    with storage.whole(folder) as draft:
-        draft.mkdir()
+    with storage.whole_folder(folder) as draft:
         try:
             for file in weights.files:
                 download(_url(weights, file), draft / file)
@@ -106,7 +109,6 @@ def _download_into(folder: Path, weights: Pretrained) -> None:
             raise _unavailable(weights, error) from error
         if not _is_intact(draft / weights.files[0], weights):
             raise _unavailable(weights, f"the SHA-256 of what arrived does not match {weights.sha256}")
-        storage.remove(folder)
 
 
 def _unavailable(weights: Pretrained, reason: Exception | str) -> ZooError:
