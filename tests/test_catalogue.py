@@ -33,7 +33,7 @@ class Saved(NamedTuple):
     model: ActionModel
     version: zoo.registry.Version
     loss: float
-    moved: list[bool]
+    moved: bool
     inputs: dict
     outputs: dict
 
@@ -64,10 +64,11 @@ def saved(request, records, tmp_path_factory):
         # A timed model's extractors stay frozen, so it learns only if they pass for pretrained.
         model.card = dataclasses.replace(model.card, pretrained=kind == "timed")
         batches = zoo.dataset(records[kind], "train", model, batch_size=2).take(1)
-        before = [weight.numpy() for weight in model.trainable_weights]
-        model.optimizer.learning_rate = 1e-5
+        before = model.get_weights()
         (loss,) = model.fit(batches, verbose=0).history["loss"]
-        moved = [(old != new.numpy()).any() for old, new in zip(before, model.trainable_weights, strict=True)]
+        pairs = zip(before, model.weights, strict=True)
+        moved = any((old != new.numpy()).any() for old, new in pairs if new.trainable)
+        model.set_weights(before)  # under which the answers differ most from clip to clip
         model.card = dataclasses.replace(model.card, pretrained=False)
         version = zoo.save(model, "any")
     inputs = random_inputs(model.card)
@@ -77,7 +78,7 @@ def saved(request, records, tmp_path_factory):
 
 def test_it_fits_on_a_dataset(saved):
     assert 0 < saved.loss < np.inf
-    assert any(saved.moved)
+    assert saved.moved
     assert np.ptp(saved.outputs["logits"], axis=0).max() > 2e-3, "the clips must give different answers"
 
 
