@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import zoo
+from zoo.progress import log
 
 
 class Study(NamedTuple):
@@ -50,7 +51,7 @@ def main() -> None:
     parser.add_argument("records")
     parser.add_argument("--seeds", type=int, default=3)
     flags = parser.parse_args()
-    logging.getLogger("zoo").setLevel(logging.WARNING)
+    log.setLevel(logging.WARNING)
     study = STUDIES[flags.study]
     for row, options in study.rows.items():
         runs, last_stages = [], []
