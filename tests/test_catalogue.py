@@ -65,7 +65,8 @@ def saved(request, records, tmp_path_factory):
         model.card = dataclasses.replace(model.card, pretrained=kind == "timed")
         batches = zoo.dataset(records[kind], "train", model, batch_size=2).take(1)
         before = model.get_weights()
-        (loss,) = model.fit(batches, verbose=0).history["loss"]
+        model.run_eagerly = True  # tracing would take many times as long as this one step
+        (loss,) = model.fit(batches, shuffle=False, verbose=0).history["loss"]
         pairs = zip(before, model.weights, strict=True)
         moved = any((old != new.numpy()).any() for old, new in pairs if new.trainable)
         model.set_weights(before)  # under which the answers differ most from clip to clip
