@@ -19,8 +19,14 @@ def without_native_logs() -> Iterator[None]:
     """The zoo's own news, from any thread, waits and is then shown."""
     with _redirecting, Path(os.devnull).open("wb") as sink, warnings.catch_warnings(action="ignore"):
         held: list[logging.LogRecord] = []
-        news, hold = logging.getLogger("zoo"), held.append
-        news.addFilter(hold)  # type: ignore[arg-type]
+        loggers = [logging.getLogger(name) for name in ("zoo", "tensorflow")]
+
+        def hold(record: logging.LogRecord) -> bool:
+            held.append(record)
+            return False
+
+        for logger in loggers:
+            logger.addFilter(hold)
         sys.stderr.flush()
         saved = os.dup(2)
         os.dup2(sink.fileno(), 2)
@@ -30,9 +36,11 @@ def without_native_logs() -> Iterator[None]:
             sys.stderr.flush()
             os.dup2(saved, 2)
             os.close(saved)
-            news.removeFilter(hold)  # type: ignore[arg-type]
+            for logger in loggers:
+                logger.removeFilter(hold)
             for record in held:
-                news.handle(record)
+                if record.name == "zoo":
+                    loggers[0].handle(record)
 
 
 def import_tensorflow() -> Any:

@@ -23,7 +23,7 @@ def finish(frames: tf.Tensor, size: tuple[int, int], flip: tf.Tensor, colour: tf
     """Resize, recolour and mirror a uint8 clip, all its frames alike. OpenCV does each in uint8."""
 
     def in_opencv(clip: np.ndarray, mirrored: bool, factors: np.ndarray) -> np.ndarray:
-        rows = np.concatenate(views.crop(clip, (0, 0, *clip.shape[1:3]), size))
+        rows = np.concatenate(views.crop(clip, (0, 0, clip.shape[1], clip.shape[2]), size))
         if (factors != 1).any():
             rows = _recolour(rows, *factors)
         return (cv2.flip(rows, 1) if mirrored else rows).reshape(-1, *size, 3)
