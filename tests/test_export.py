@@ -176,7 +176,7 @@ def test_wrong_options_are_refused(version, zoo_home, out, options, message):
         (lambda content: content[:100], "damaged"),
         (lambda content: content[: len(content) // 2], "damaged|cannot run"),
         (lambda content: content.replace(b"action_zoo_card", b"another_program"), "has no card"),
-        (lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "later release"),
+        (lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "Upgrade"),
     ],
 )
 def test_a_bad_file_is_named(exported, tmp_path, change, message):

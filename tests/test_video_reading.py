@@ -117,6 +117,12 @@ def test_hdr_is_mapped_to_the_ordinary_range(tmp_path, transfer, white):
     assert difference(shown.first_frame[32:], 255 * 0.75 ** (1 / 2.4)) <= 4
 
 
+def test_pictures_of_flow_beside_the_frames_are_not_frames(tmp_path):
+    for name, level in [("img_00001", 10), ("flow_x_00001", 128), ("flow_y_00001", 128), ("img_00002", 20)]:
+        cv2.imwrite(str(tmp_path / f"{name}.png"), np.full((8, 8, 3), level, np.uint8))
+    assert [frame.mean() for _, frame in video.frames(tmp_path)] == [10, 20]
+
+
 def test_a_folder_of_frames(tmp_path, news):
     folder = tmp_path / "100% [é] %d"
     folder.mkdir()

@@ -1,6 +1,7 @@
 """The model card: everything but the network that is needed to use a model."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -149,6 +150,13 @@ class ModelCard:
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+
+    @classmethod
+    def parse(cls, text: str | bytes, holder: object) -> "ModelCard":
+        """The card inside a `holder`, such as a LiteRT file or a server's model."""
+        data = json.loads(text)
+        storage.require_readable_format(data, FORMAT_VERSION, holder)
+        return cls.from_json(data)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ModelCard":

@@ -9,6 +9,7 @@ KINDS = {
     "features": "frozen networks' features",
     "records": "records that train and evaluate made from videos",
     "downloads": "files of versions on gs:// or s3://",
+    "tfds": "where the examples of TFDS datasets lie",
     "runs": "checkpoints of unfinished runs",
 }
 
@@ -34,4 +35,4 @@ def cache(flags: dict[str, Any], action: str = "show", kind: str | None = None) 
         )
 
 
-command = Command("zoo cache show|clear [features|records|downloads|runs]", cache, shared.JSON)
+command = Command("zoo cache show|clear [features|records|downloads|tfds|runs]", cache, shared.JSON)

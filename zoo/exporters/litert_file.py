@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from zoo import storage
-from zoo.card import FORMAT_VERSION, ModelCard
+from zoo.card import ModelCard
 from zoo.errors import ZooError
 
 CARD_KEY = b"action_zoo_card"
@@ -85,10 +85,7 @@ def read_card(path: Path) -> ModelCard:
         place = next((entry.Buffer() for entry in entries if entry.Name() == CARD_KEY), None)
         if place is None:
             raise ZooError(f"{path} has no card, so the zoo did not write it. Make one with `zoo export`.")
-        data = json.loads(model.Buffers(place).DataAsNumpy().tobytes())
-        if data["format_version"] > FORMAT_VERSION:
-            raise ZooError(f"{path} was exported by a later release. Upgrade action-zoo.")
-        return ModelCard.from_json(data)
+        return ModelCard.parse(model.Buffers(place).DataAsNumpy().tobytes(), path)
     except _MALFORMED as error:
         raise _damaged(path, error) from error
 

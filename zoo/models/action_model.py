@@ -33,6 +33,11 @@ class ActionModel(keras.Model):
         with self.in_precision() if training else contextlib.nullcontext():
             return super().call(inputs, training=training, mask=mask)
 
+    def fit(self, x: Any = None, *arguments: Any, **options: Any) -> Any:
+        if hasattr(x, "element_spec") and not arguments:  # a dataset shuffles itself, and Keras would warn
+            options.setdefault("shuffle", False)
+        return super().fit(x, *arguments, **options)
+
     def tap(self, name: str) -> keras.KerasTensor:
         if name not in self.blueprint.taps:
             raise unknown(f"tap of {self.card.architecture}", name, self.blueprint.taps)

@@ -110,4 +110,4 @@ def _entry(name: str) -> _Entry:
 
 
 def _is_ours(builder: Callable[..., Any]) -> bool:
-    return builder.__module__.startswith("zoo.models.")
+    return str(builder.__module__).startswith("zoo.models.")

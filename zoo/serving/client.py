@@ -1,11 +1,10 @@
 """One version of a model on a TF Serving server."""
 
-import json
 import re
 
 import numpy as np
 
-from zoo.card import FORMAT_VERSION, ModelCard
+from zoo.card import ModelCard
 from zoo.errors import ZooError, redact
 from zoo.registry.served import LABEL
 from zoo.serving import signatures
@@ -78,10 +77,7 @@ class ServedModel:
                 raise
             raise foreign from error
         try:
-            data = json.loads(outputs[signatures.CARD][0])
-            if data["format_version"] > FORMAT_VERSION:
-                raise ZooError(f"{self} at {self.server} is from a later release. Upgrade action-zoo.")
-            return ModelCard.from_json(data)
+            return ModelCard.parse(outputs[signatures.CARD][0], f"{self} at {self.server}")
         except (LookupError, TypeError, ValueError) as error:
             raise foreign from error
 

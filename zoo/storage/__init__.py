@@ -3,7 +3,7 @@
 from zoo.storage.caches import cache, cache_limit, hold, make_room, on_disk
 from zoo.storage.checksums import SEAL, breaks_seal, checksum, write_sealed
 from zoo.storage.drafts import DRAFT, discard, scratch, temporary, whole, whole_folder
-from zoo.storage.json_files import read_json, read_versioned_json, write_json
+from zoo.storage.json_files import read_json, read_versioned_json, require_readable_format, write_json
 from zoo.storage.locks import exclusive
 from zoo.storage.places import (
     PathLike,
@@ -44,6 +44,7 @@ __all__ = [
     "read_versioned_json",
     "readable_size",
     "remove",
+    "require_readable_format",
     "require_space",
     "scratch",
     "size_of",

@@ -29,11 +29,15 @@ def read_json(path: Place) -> Any:
 def read_versioned_json(path: Place, newest: int) -> dict[str, Any]:
     """Read one of our JSON formats, refusing one from a later release."""
     data = read_json(path)
+    require_readable_format(data, newest, path)
+    return data
+
+
+def require_readable_format(data: Any, newest: int, holder: object) -> None:
     if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
-        raise ZooError(f"{path} has no format_version, so the zoo did not write it. Check the path.")
+        raise ZooError(f"{holder} has no format_version, so the zoo did not write it. Check the path.")
     if data["format_version"] > newest:
         raise ZooError(
-            f"{path} has format version {data['format_version']}, but this release reads up to {newest}. "
+            f"{holder} has format version {data['format_version']}, but this release reads up to {newest}. "
             "Upgrade action-zoo."
         )
-    return data

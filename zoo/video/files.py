@@ -12,6 +12,7 @@ VIDEO_EXTENSIONS = frozenset({
 IMAGE_EXTENSIONS = frozenset(
     {".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
+_FLOW_PREFIXES = ("flow_x_", "flow_y_")
 
 
 def is_video_file(path: str | os.PathLike[str]) -> bool:
@@ -25,11 +26,15 @@ def is_image_file(path: str | os.PathLike[str]) -> bool:
 
 
 def frame_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """The pictures directly inside a folder, with `2.jpg` before `10.jpg`."""
+    """The pictures directly inside a folder, with `2.jpg` before `10.jpg`.
+
+    Pictures of flow that lie beside the frames, as MMAction2 extracts them, are left out.
+    """
     from natsort import natsorted, ns  # slow to import, and a video file does not need it
 
     with os.scandir(folder) as entries:
         names = sorted(entry.name for entry in entries if is_image_file(entry.name) and not entry.is_dir())
+    names = [name for name in names if not name.lower().startswith(_FLOW_PREFIXES)] or names
     return [Path(folder, name) for name in natsorted(names, alg=ns.IGNORECASE)]
 
 
