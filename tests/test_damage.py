@@ -132,8 +132,9 @@ def records(colour_records, tmp_path):
         lambda path: zoo.train(path, "toy", epochs=1),
         lambda path: zoo.train(path, "toy-frozen"),
         lambda path: zoo.evaluate(zoo.build("toy", ["blue", "green", "red"]), path, "train"),
+        lambda path: (model := zoo.build("toy", 3)).fit(zoo.dataset(path, "train", model), verbose=0),
     ],
-    ids=["descent", "probe", "evaluate"],
+    ids=["descent", "probe", "evaluate", "fit"],
 )
 def test_a_shard_is_named(records, damage, use):
     with pytest.raises(zoo.ZooError, match=damage(Path(records.clips("train")[0].shard))):

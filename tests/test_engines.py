@@ -11,7 +11,7 @@ import zoo
 from tests.test_litert import lively, random_inputs, small_model
 from zoo import hardware, registry
 from zoo.exporters import int8, matrices
-from zoo.exporters.graph import GraphRunner
+from zoo.exporters.running import GraphRunner
 from zoo.layers import ConvNorm, FoldTime, UnfoldTime
 
 pytest.importorskip("ai_edge_litert")

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo.exporters import graph, matrices, saved_model
+from zoo.exporters import matrices, saved_model
+from zoo.exporters.running import GraphRunner
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.2)])
@@ -17,5 +18,5 @@ def test_a_version_with_large_matrices_equals_keras(monkeypatch, precision, tole
     frozen = saved_model.read(zoo.save(model, "tiny").path)
     assert sum(node.op == "Placeholder" for node in frozen.definition.node) == 1
     clips = np.random.default_rng(0).integers(0, 256, (3, *model.spec.shape), dtype=np.uint8)
-    found = graph.GraphRunner(frozen, precision)({"frames": clips})
+    found = GraphRunner(frozen, precision)({"frames": clips})
     np.testing.assert_allclose(found["logits"], model(clips), atol=tolerance)

@@ -6,7 +6,8 @@ import pytest
 from safetensors.numpy import save_file
 
 import zoo
-from zoo.exporters import graph, saved_model
+from zoo.exporters import saved_model
+from zoo.exporters.running import GraphRunner
 from zoo.inference.labels import parse_labels
 from zoo.models.xclip import builder, text
 from zoo.models.xclip.prompts import plain_words, prompts
@@ -213,7 +214,7 @@ def test_the_saved_model_is_plain_operations_and_equals_keras(tmp_path):
     frozen = saved_model.read(zoo.save(model, "tiny").path)
     assert not frozen.definition.library.function
     assert not [node.op for node in frozen.definition.node if node.op.startswith("Xla")]
-    found = graph.GraphRunner(frozen, "float32")({"frames": CLIPS})
+    found = GraphRunner(frozen, "float32")({"frames": CLIPS})
     np.testing.assert_allclose(found["logits"], model(CLIPS), atol=1e-4)
     model.save(tmp_path / "tiny.keras")
     np.testing.assert_allclose(

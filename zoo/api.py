@@ -1,5 +1,6 @@
 """The public functions that join conversion, models and the registry."""
 
+import functools
 import os
 from typing import Any
 
@@ -15,6 +16,7 @@ from zoo.models.action_model import ActionModel
 from zoo.progress import log
 from zoo.records.conversion import Conversion
 from zoo.records.manifest import Records
+from zoo.records.pipeline import naming_damage
 from zoo.records.recorder import CLIP_SECONDS, Sources, is_live, record_beside
 from zoo.records.sources import as_records, plan_conversion, records_or_conversion
 from zoo.records.tfds_source import as_place, name_of
@@ -87,7 +89,9 @@ def dataset(
     if unlabelled and not any(clip.split == "train" for clip in clips):
         raise ZooError(f"Unlabelled videos join the training split, not {split!r}. Leave them out here.")
     extra = unlabelled_clips(unlabelled, records) if unlabelled else []
-    return for_fit(model, clips, extra, batch_size, augment, seed)
+    batches = for_fit(model, clips, extra, batch_size, augment, seed)
+    batches.naming_damage = functools.partial(naming_damage, [*clips, *extra])  # for `fit`
+    return batches
 
 
 def evaluate(

@@ -11,7 +11,8 @@ import tensorflow as tf
 from zoo import storage
 from zoo.card import InputSpec
 from zoo.errors import ZooError
-from zoo.exporters.graph import GraphRunner, batch_size, freeze
+from zoo.exporters.graph import freeze
+from zoo.exporters.running import GraphRunner, batch_size
 from zoo.features.cache import Entry
 from zoo.models.action_model import ActionModel
 from zoo.progress import bar, log

@@ -40,10 +40,10 @@ def open_engine(version: registry.Version, precision: str, engine: str, clips: f
 
 def _tensorflow(version: registry.Version, precision: str) -> Engine:
     tf = import_tensorflow()
-    from zoo.exporters import graph, saved_model
+    from zoo.exporters import running, saved_model
 
     try:
-        return graph.GraphRunner(saved_model.read(version.path), precision)
+        return running.GraphRunner(saved_model.read(version.path), precision)
     except (ValueError, tf.errors.OpError) as error:
         raise saved_model.damaged(version.path / registry.GRAPH, error) from error
 

@@ -93,9 +93,9 @@ def _load_litert(model: storage.PathLike, precision: str) -> Predictor:
 
 
 def _from_keras(model: "ActionModel", precision: str) -> Predictor:
-    from zoo.exporters import graph
+    from zoo.exporters import graph, running
 
-    return Predictor(model.card, graph.GraphRunner(graph.freeze_model(model), precision))
+    return Predictor(model.card, running.GraphRunner(graph.freeze_model(model), precision))
 
 
 def _load_for_labels(model: storage.PathLike | None, labels: Sequence[str], precision: str) -> Predictor:

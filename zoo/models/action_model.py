@@ -36,7 +36,8 @@ class ActionModel(keras.Model):
     def fit(self, x: Any = None, *arguments: Any, **options: Any) -> Any:
         if hasattr(x, "element_spec") and not arguments:  # a dataset shuffles itself, and Keras would warn
             options.setdefault("shuffle", False)
-        return super().fit(x, *arguments, **options)
+        with getattr(x, "naming_damage", contextlib.nullcontext)():
+            return super().fit(x, *arguments, **options)
 
     def tap(self, name: str) -> keras.KerasTensor:
         if name not in self.blueprint.taps:

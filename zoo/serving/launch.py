@@ -60,8 +60,9 @@ def serve(plan: Plan, docker: bool = False) -> None:
 
 def _say_what_loads(plan: Plan) -> None:
     versions = [each for name in plan.names or registry.names() for each in registry.versions(name)]
-    graphs = [each.path / registry.GRAPH for each in versions]
-    size = sum(graph.stat().st_size for graph in graphs if graph.exists())
+    # Asking for a file checks it, and one damaged version would keep the server from starting.
+    graphs = [each.file(registry.GRAPH) for each in versions if (each.path / registry.GRAPH).exists()]
+    size = sum(graph.stat().st_size for graph in graphs)
     least, most = (size * factor for factor in _MEMORY_FACTORS)
     need = f"{len(versions)} versions take {storage.readable_size(least)} to {storage.readable_size(most)}"
     remedy = "Name the models to serve, or remove old versions with `zoo registry remove`."

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from zoo.errors import some
-from zoo.exporters.graph import GraphRunner, batch_size, freeze_model
+from zoo.exporters.graph import freeze_model
+from zoo.exporters.running import GraphRunner, batch_size
 from zoo.features.extraction import CentreFeatures, FeaturesOf, mean_of_steps, read_taps
 from zoo.inference.engine import Arrays
 from zoo.inference.predictor import Predictor
