@@ -110,4 +110,4 @@ def test_a_damaged_file_is_named(file):
     path = zoo.save(zoo.build("toy", 2), "gym").path / file
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(zoo.ZooError, match=file):
-        zoo.load("gym"), zoo.build("toy", weights="gym")
+        zoo.load("gym", engine="tensorflow"), zoo.build("toy", weights="gym")

@@ -84,3 +84,18 @@ def test_a_cache_limit_must_be_a_size(monkeypatch, setting):
     monkeypatch.setenv("ZOO_CACHE_GB", setting)
     with pytest.raises(zoo.ZooError, match="ZOO_CACHE_GB"):
         storage.cache_limit()
+
+
+def test_a_cache_keeps_an_entry_only_while_its_owner_lives(monkeypatch):
+    class Owner:
+        pass
+
+    monkeypatch.setenv("ZOO_CACHE_GB", "0")
+    (entry := storage.cache("features") / "in use").mkdir(parents=True)
+    (entry / "item").write_text("values")
+    storage.hold(entry, owner := Owner())
+    storage.make_room(entry.with_name("other"), 1)
+    assert entry.exists()
+    del owner
+    storage.make_room(entry.with_name("other"), 1)
+    assert not entry.exists()

@@ -71,12 +71,14 @@ def write_version(model: ActionModel, folder: Path, metrics: dict[str, Any]) -> 
 def _write_lite(folder: Path, card: ModelCard) -> None:
     """With this file, prediction need not import TensorFlow."""
     if importlib.util.find_spec("ai_edge_litert"):
-        from zoo.exporters import litert
-
         try:
-            (folder / registry.LITE).write_bytes(litert.convert(saved_model.read(folder), card))
-        except litert.Unconvertible as error:
+            from zoo.exporters import litert
+
+            content = litert.convert(saved_model.read(folder), card)
+        except Exception as error:  # No fault of the converter's may cost a trained model.
             log.info(f"This version will run only on TensorFlow, which starts slowly. {error}")
+        else:
+            (folder / registry.LITE).write_bytes(content)
 
 
 def say_if_not_in_use(version: registry.Version) -> None:

@@ -35,6 +35,7 @@ class Features:
         specs = [(spec.shape, spec.flow) for spec in inputs.values()]
         self.key = storage.fingerprint(self._graph.digest(), specs, precision)
         self._entry = Entry(self.key)
+        storage.hold(self._entry.folder, self)
 
     @classmethod
     def of_tap(cls, model: ActionModel, tap: str) -> "Features":

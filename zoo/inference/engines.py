@@ -57,16 +57,17 @@ def _lite(version: registry.Version) -> Engine:
 
 def _lite_is_faster(version: registry.Version, precision: str, clips: float) -> bool:
     """LiteRT starts at once and is faster in float32, but has no bfloat16 and is slow on 3D convolutions."""
-    from zoo.inference.litert import convolves_in_3d
-
     if not importlib.util.find_spec("tensorflow") or clips <= _FEW_IN_3D:
         return True
-    if convolves_in_3d(storage.on_disk(version.path / registry.LITE)):
-        return False
     if not version.card.inputs:  # it takes long runs of features, which LiteRT could only step through
         return False
-    if clips <= _FEW:
-        return True
-    if shutil.which("nvidia-smi") and import_tensorflow() and hardware.gpus():
+    in_float32 = version.card.task == "timed" or precision == "float32" or not hardware.cpu_has_bfloat16()
+    if clips > _FEW and (not in_float32 or _has_gpu()):
         return False
-    return version.card.task == "timed" or precision == "float32" or not hardware.cpu_has_bfloat16()
+    from zoo.inference.litert import convolves_in_3d
+
+    return not convolves_in_3d(storage.on_disk(version.path / registry.LITE))
+
+
+def _has_gpu() -> bool:
+    return bool(shutil.which("nvidia-smi") and import_tensorflow() and hardware.gpus())

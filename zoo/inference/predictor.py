@@ -10,15 +10,14 @@ from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
-from zoo import hardware, registry, storage, video
+from zoo import hardware, registry, storage
 from zoo.card import EventRule, ModelCard
 from zoo.errors import ZooError, redact
 from zoo.inference import scoring, streaming
-from zoo.inference.cropping import Table, open_table, person_in
+from zoo.inference.clips import Clip, read_clip
+from zoo.inference.cropping import Table, open_table
 from zoo.inference.engine import Arrays, Engine, batch_of_one
 from zoo.inference.events import Step
-from zoo.video import sampler, views
-from zoo.video.reading import Playback
 
 
 class Prediction(NamedTuple):
@@ -44,11 +43,6 @@ class Attention(NamedTuple):
 class Explanation(NamedTuple):
     predictions: Predictions
     attention: list[Attention]
-
-
-class _Clip(NamedTuple):
-    inputs: Arrays
-    times: np.ndarray
 
 
 class Predictor:
@@ -110,7 +104,7 @@ class Predictor:
     ) -> Iterator[Predictions | Explanation | ZooError]:
         """Like `predict` for each, but decoding ahead. A video that cannot be read gives its error."""
 
-        def finish(reading: Future[_Clip]) -> Predictions | Explanation | ZooError:
+        def finish(reading: Future[Clip]) -> Predictions | Explanation | ZooError:
             error = reading.exception()
             if isinstance(error, ZooError):
                 return error
@@ -205,27 +199,11 @@ class Predictor:
         """Each input that a clip model sees of a video."""
         return self._read(source, boxes).inputs
 
-    def _read(self, source: storage.PathLike, boxes: Table) -> _Clip:
+    def _read(self, source: storage.PathLike, boxes: Table) -> Clip:
         _check_path(source)
-        spec, person = self.card.spec, person_in(self.card, source, boxes)
-        times = np.empty(0)
+        return read_clip(self.card, source, boxes)
 
-        def choose_times(duration: float) -> np.ndarray:
-            nonlocal times
-            times = np.minimum(wanted := views.sample_times(spec, duration), duration)
-            return wanted
-
-        if self.card.flow or person:  # both depend on earlier frames
-            cutter = sampler.Sampler(self.card.inputs, choose_times(video.probe(source).duration).tolist())
-            arriving = Playback(source, spec.short_side, spec.max_rate, person=person)
-            moments = [*(each for frame in arriving for each in cutter.push(*frame)), *cutter.finish()]
-            return _Clip(sampler.stack(moments), times)
-        frames = video.sample(source, choose_times, short_side=spec.short_side)
-        return _Clip(
-            {name: views.crop_centre(frames, each) for name, each in self.card.inputs.items()}, times
-        )
-
-    def _label(self, clip: _Clip, top_k: int, attention: bool) -> Predictions | Explanation:
+    def _label(self, clip: Clip, top_k: int, attention: bool) -> Predictions | Explanation:
         outputs = self.engine(batch_of_one(clip.inputs))
         predictions = self._rank(self.card.probabilities(outputs["logits"][0]), top_k)
         if not attention:

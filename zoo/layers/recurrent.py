@@ -32,6 +32,7 @@ class Recurrent(keras.layers.Layer):
 
     def build(self, x_shape: Shape) -> None:
         self._fixed_length = x_shape[1] is not None
+        self.supports_jit = self._fixed_length  # XLA cannot take the gradient of an open loop
         gates = 4 * self.units
         self.kernel = self.add_weight((x_shape[-1], gates), "glorot_uniform", name="kernel")
         self.recurrent_kernel = self.add_weight(

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import keras
 
 from zoo.card import InputSpec
-from zoo.errors import ZooError
 from zoo.layers import ClipPool, NormalizePixels
 from zoo.layers.clip_conv import ClipConv
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
-from zoo.models.checks import check_numbers
+from zoo.models.checks import check_numbers, check_positive
 from zoo.models.recipe import Recipe, Stage
 from zoo.video.views import Augment
 
@@ -44,8 +43,7 @@ def c3d(
         model = zoo.build("c3d", classes=["working", "phoning"], width=0.25)
     """
     check_numbers(frames, size, dropout)
-    if not isinstance(width, int | float) or not 0 < width < math.inf:
-        raise ZooError(f"width is {width!r}. Give a number above 0.")
+    check_positive("width", width)
 
     clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")
     x = NormalizePixels((0.5,) * 3, (0.5,) * 3, name="pixels")(clips)

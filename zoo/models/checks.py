@@ -1,5 +1,7 @@
 """Checks of the options that builders share, and of what they return."""
 
+import math
+
 import keras
 
 from zoo.card import InputSpec
@@ -18,6 +20,11 @@ def check_counts(**options: int) -> None:
     for option, value in options.items():
         if type(value) is not int or value < 1:
             raise ZooError(f"{option} is {value!r}. Give a whole number of at least 1.")
+
+
+def check_positive(option: str, value: float) -> None:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise ZooError(f"{option} is {value!r}. Give a number above 0.")
 
 
 def check_dropout(dropout: float) -> None:

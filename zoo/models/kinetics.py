@@ -8,11 +8,9 @@ import keras
 from keras import KerasTensor
 
 from zoo.models.published import PublishedNet
-from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.models.recipe import STRONG_AUGMENT, Probe, Recipe, Stage
 from zoo.video.views import Augment
 from zoo.weights import KINETICS_400
-
-_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class KineticsNet(PublishedNet):
                 layer.set_weights([value[..., order] for value in layer.get_weights()])
         return logits
 
-    def recipe(self, augment: Augment = _AUGMENT) -> Recipe:
+    def recipe(self, augment: Augment = STRONG_AUGMENT) -> Recipe:
         if not self.pretrained:
             return Recipe((Stage(batch_size=8, augment=augment),))
         probe = Probe("features", "classifier")

@@ -1,6 +1,5 @@
 """The modified DenseNet: a 3D DenseNet whose dense layers are split into space and time."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from zoo.layers import ClipPool, ConvNorm, NormalizePixels
 from zoo.layers.motion import CELL, MotionCells
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
-from zoo.models.checks import check_numbers
+from zoo.models.checks import check_numbers, check_positive
 from zoo.models.recipe import Recipe, Stage
 from zoo.video.views import Augment
 
@@ -121,9 +120,9 @@ def _blueprint(
             "Leave them out, or name a registered version."
         )
     check_numbers(frames, size, dropout)
-    _check_positive("width", width)
+    check_positive("width", width)
     if interval is not None:
-        _check_positive("interval", interval)
+        check_positive("interval", interval)
 
     clips = keras.Input((None, size, size, 3), dtype="uint8", name="frames")
     x = design.stem(clips, width)
@@ -145,11 +144,6 @@ def _blueprint(
         taps={**taps, "features": "features"},
         recipe=_RECIPE,
     )
-
-
-def _check_positive(option: str, value: float) -> None:
-    if not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise ZooError(f"{option} is {value!r}. Give a number above 0.")
 
 
 def _paper_stem(clips: keras.KerasTensor, width: float) -> keras.KerasTensor:

@@ -8,6 +8,7 @@ from zoo.errors import ZooError, require_between, require_flags, unknown
 from zoo.video.views import Augment
 
 LOSSES = ("labels", "cosine", "mmd", "soft_labels")
+STRONG_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @dataclass(frozen=True)

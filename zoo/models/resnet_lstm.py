@@ -12,7 +12,7 @@ from zoo.layers import Departures, FoldTime, Recurrent, SoftRoot, StepAttention,
 from zoo.models.backbones import image_features
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
-from zoo.models.checks import check_counts, check_numbers
+from zoo.models.checks import check_counts, check_numbers, check_positive
 from zoo.models.recipe import Probe, Recipe, Stage
 from zoo.video.views import Augment
 
@@ -64,8 +64,8 @@ def _builder(name: str, summary: str, attends: bool) -> Callable[..., Blueprint]
         errors.require_flags(residual=residual)
         if reads not in _READS:
             raise errors.unknown("reads", reads, _READS)
-        if interval is not None and not (isinstance(interval, int | float) and interval > 0):
-            raise errors.ZooError(f"interval is {interval!r}. Give seconds above 0, or None.")
+        if interval is not None:
+            check_positive("interval", interval)
         read = "features" if reads == "features" else "frame_logits"
 
         clips = keras.Input((frames, size, size, 3), dtype="uint8", name="frames")

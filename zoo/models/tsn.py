@@ -14,9 +14,8 @@ from zoo.models.bands import bands
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_numbers
-from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.models.recipe import STRONG_AUGMENT, Probe, Recipe, Stage
 from zoo.models.streams import stream_specs
-from zoo.video.views import Augment
 
 # The stage of each block, for each value of `non_local`.
 _PLACEMENTS = {
@@ -29,7 +28,6 @@ _PLACEMENTS = {
 }
 _PREFIXES = {"frames": "", "flow": "flow_"}
 _POOLINGS = ("peak", "average", "motion")
-_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @architecture("tsn")
@@ -137,14 +135,22 @@ def _recipe(prefixes: list[str], pretrained: bool, consensus: str, has_blocks: b
         )
 
     if not pretrained:
-        return Recipe(apart(Stage(augment=_AUGMENT)))
+        return Recipe(apart(Stage(augment=STRONG_AUGMENT)))
     probes = tuple(Probe(p + "features", p + "classifier", p + "head") for p in prefixes)
     stages: tuple[Probe | Stage, ...] = probes
     if has_blocks:
-        stages += apart(Stage(name="blocks", epochs=10, batch_size=8, learning_rate=1e-4, augment=_AUGMENT))
+        stages += apart(
+            Stage(name="blocks", epochs=10, batch_size=8, learning_rate=1e-4, augment=STRONG_AUGMENT)
+        )
     elif consensus != "average":  # a probe solves for the average
         stages += (Stage(name="consensus", cached_taps=tuple(probe.tap for probe in probes)),)
     finetune = Stage(
-        "finetune", unfreeze=True, epochs=10, batch_size=8, learning_rate=3e-4, clip_norm=1, augment=_AUGMENT
+        "finetune",
+        unfreeze=True,
+        epochs=10,
+        batch_size=8,
+        learning_rate=3e-4,
+        clip_norm=1,
+        augment=STRONG_AUGMENT,
     )
     return Recipe(stages, finetune=(*probes, *apart(finetune)))

@@ -15,7 +15,7 @@ from zoo.losses import FlowStability, TemporalSimilarity
 from zoo.metrics import MeanAveragePrecision
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import Detection
-from zoo.objectives.scaffolded import Scaffolded
+from zoo.objectives.scaffolded import Scaffolded, pick
 
 
 class OnlineModel(Scaffolded):
@@ -73,7 +73,7 @@ class OnlineModel(Scaffolded):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Any:
-        logits = _logits(y_pred)
+        logits = pick(y_pred, "logits")
         if len(y.shape) < len(logits.shape):
             y = ops.one_hot(y, logits.shape[-1])
         weights = ops.ones_like(logits[..., 0])
@@ -87,7 +87,7 @@ class OnlineModel(Scaffolded):
         return cross_entropy(*replicas.gather((logits, y, weights))) / replicas.count()
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        return super().compute_metrics(x, y, _logits(y_pred), sample_weight)
+        return super().compute_metrics(x, y, pick(y_pred, "logits"), sample_weight)
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras builds on the mean of the replicas' first shares, but a whole video goes to one of them."""
@@ -111,7 +111,3 @@ def cross_entropy(logits: Any, targets: Any, weights: Any) -> Any:
     shares = ops.divide_no_nan(targets, ops.sum(targets, -1, keepdims=True))
     losses = -ops.sum(shares * ops.log_softmax(logits), -1)
     return ops.divide_no_nan(ops.sum(weights * losses), ops.sum(weights))
-
-
-def _logits(outputs: Any) -> Any:
-    return outputs["logits"] if isinstance(outputs, dict) else outputs

@@ -17,3 +17,7 @@ class Scaffolded(ActionModel):
     def save(self, *arguments: Any, **options: Any) -> Any:
         """Save the plain network."""
         return self.blueprint.network.save(*arguments, **options)
+
+
+def pick(values: Any, key: str) -> Any:
+    return values[key] if isinstance(values, dict) else values

@@ -18,7 +18,7 @@ from zoo.losses import Cosine, MultiKernelMMD
 from zoo.models.action_model import ActionModel
 from zoo.models.recipe import LOSSES, Teaching
 from zoo.objectives.labels import UNLABELLED, label_terms
-from zoo.objectives.scaffolded import Scaffolded
+from zoo.objectives.scaffolded import Scaffolded, pick
 from zoo.objectives.teacher import Teacher
 
 LABEL, LOGITS = "label", "logits"
@@ -108,20 +108,20 @@ class TaughtModel(Scaffolded):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Any:
-        labels = ops.cast(_pick(y, LABEL), "int32")
+        labels = ops.cast(pick(y, LABEL), "int32")
         weights = ops.ones_like(labels, "float32") * (1.0 if sample_weight is None else sample_weight)
         if training and not isinstance(y, dict):
             raise ZooError("A taught model needs its teacher's features. Fit it on zoo.dataset(..., model).")
         if training:
             loss = self.terms(*replicas.gather(self.rows(y_pred, y, weights)))["loss"] + sum(self.losses)
         else:
-            loss = label_terms(*replicas.gather((_pick(y_pred, LOGITS), labels, weights)))["loss"]
+            loss = label_terms(*replicas.gather((pick(y_pred, LOGITS), labels, weights)))["loss"]
         return loss / replicas.count()
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        labels = _pick(y, LABEL)
+        labels = pick(y, LABEL)
         known = ops.cast(ops.not_equal(labels, UNLABELLED), "float32")
-        return super().compute_metrics(x, labels, _pick(y_pred, LOGITS), known)
+        return super().compute_metrics(x, labels, pick(y_pred, LOGITS), known)
 
 
 def with_teacher(student: ActionModel, teacher: Teacher, teaching: Teaching) -> TaughtModel:
@@ -192,10 +192,6 @@ def _soft_labels(target: Any, prediction: Any) -> Any:
 
 def _name(loss: str, tap: str | None) -> str:
     return f"{loss}_{tap}" if tap else loss
-
-
-def _pick(values: Any, key: str) -> Any:
-    return values[key] if isinstance(values, dict) else values
 
 
 _ROLES = ("middle", "late", "last")

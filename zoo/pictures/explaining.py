@@ -9,6 +9,7 @@ import numpy as np
 from zoo import storage, video
 from zoo.card import ModelCard
 from zoo.errors import ZooError, unknown
+from zoo.inference.clips import read_clip
 from zoo.inference.cropping import Table, open_table
 from zoo.inference.engine import Arrays
 from zoo.inference.predictor import Attention, Predictor
@@ -63,7 +64,7 @@ def explain(
     inputs, info = model.read(source, boxes=table), video.probe(source)
     found = occlude(model.engine, inputs, None if label is None else model.classes.index(label))
     label = model.classes[found.number]
-    times = np.minimum(views.sample_times(spec, info.duration), info.duration)[found.frames]
+    times = views.shown_times(spec, info.duration)[found.frames]
     frames = list(map(Attention, times.round(6).tolist(), found.weights.tolist()))
     if target:
         *_, height, width = views.centre_box(
@@ -90,5 +91,4 @@ def _colours(model: Predictor, inputs: Arrays, source: storage.PathLike, boxes: 
         if not spec.flow:
             return inputs[name]
     plain = {"frames": dataclasses.replace(model.card.spec, flow=None, stack=1)}
-    reader = Predictor(dataclasses.replace(model.card, inputs=plain), model.engine)
-    return reader.read(source, boxes=boxes)["frames"]
+    return read_clip(dataclasses.replace(model.card, inputs=plain), source, boxes).inputs["frames"]

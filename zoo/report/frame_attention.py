@@ -9,7 +9,7 @@ from zoo.report.examination import Examination
 from zoo.report.pictures import Strip
 from zoo.report.plots import Line, LinePlot, counting_axis, line_path, value_axis
 from zoo.report.verdicts import Verdicts
-from zoo.video.views import sample_times
+from zoo.video.views import shown_times
 
 MOST_CLIPS = 4
 MOST_FRAMES = 16
@@ -39,7 +39,7 @@ def attended_clips(examination: Examination, weights: np.ndarray, verdicts: Verd
     for number in order[firsts[:MOST_CLIPS]]:
         clip = examination.clips[number]
         frames = np.sort(np.argsort(-weights[number], kind="stable")[:MOST_FRAMES])
-        times = np.minimum(sample_times(card.spec, clip.duration)[frames], clip.duration)
+        times = shown_times(card.spec, clip.duration)[frames]
         truth, said = card.classes[verdicts.truth[number]], card.classes[verdicts.said[number]]
         shown.append(
             Attended(Strip(clip, tuple(times), _SIDE), weights[number, frames].tolist(), truth, said)

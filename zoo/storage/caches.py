@@ -1,8 +1,9 @@
-"""Folders for things that can be made again. Each kind is capped, and drops what was used longest ago."""
+"""Folders for things that can be made again. A large kind is capped, and drops what was used longest ago."""
 
 import contextlib
 import math
 import os
+import weakref
 from pathlib import Path
 
 from zoo.errors import ZooError
@@ -30,13 +31,16 @@ def cache_limit() -> float:
     return limit
 
 
-def hold(entry: Path) -> None:
-    """Mark an entry as just used, and keep `make_room` from dropping it while this process lives."""
+def hold(entry: Path, owner: object = None) -> None:
+    """Mark an entry as just used, and keep `make_room` from it while `owner`, or else this process, lives."""
     holders = entry.parent / _HOLDERS
     with writing(entry):
         holders.mkdir(parents=True, exist_ok=True)
         sweep(holders)
-        (holders / f"{draft_name('0' * 12)}.{fingerprint(entry.name)}").touch()
+        mark = holders / f"{draft_name(fingerprint(id(owner))[:12])}.{fingerprint(entry.name)}"
+        mark.touch()
+        if owner is not None:
+            weakref.finalize(owner, mark.unlink, missing_ok=True)
         with contextlib.suppress(FileNotFoundError):
             os.utime(entry)
 
@@ -44,7 +48,6 @@ def hold(entry: Path) -> None:
 def make_room(entry: Path, size: float) -> None:
     """Drop other entries of its kind, until `entry` can take `size` bytes in all within the limit."""
     sweep(holders := entry.parent / _HOLDERS)
-    held = {mark.suffix[1:] for mark in holders.glob(f"{DRAFT}*")}
     used = {}
     for other in entry.parent.glob("*"):
         with contextlib.suppress(FileNotFoundError):  # another run has dropped it
@@ -52,6 +55,7 @@ def make_room(entry: Path, size: float) -> None:
                 used[other] = other.stat().st_mtime
     sizes = {other: size_of(other) for other in sorted(used, key=used.__getitem__) if other != entry}
     excess = size + sum(sizes.values()) - cache_limit()
+    held = {mark.suffix[1:] for mark in holders.glob(f"{DRAFT}*")}
     for oldest in sizes:
         if excess > 0 and fingerprint(oldest.name) not in held:
             discard(oldest)

@@ -69,6 +69,11 @@ def centre_box(spec: InputSpec, height: int, width: int) -> Box:
     return _place(_largest_box(spec, height, width) * share, (0.5, 0.5), height, width)
 
 
+def shown_times(spec: InputSpec, duration: float) -> np.ndarray:
+    """The seconds of the test view's frames. Those that pad a short video have the time of its end."""
+    return np.minimum(sample_times(spec, duration), duration)
+
+
 def centre_view(spec: InputSpec, duration: float, height: int, width: int) -> View:
     """The view for testing."""
     return View(sample_times(spec, duration), centre_box(spec, height, width))

@@ -18,18 +18,16 @@ from zoo.models.action_model import unnamed_classes
 from zoo.models.blueprint import Blueprint
 from zoo.models.catalogue import architecture
 from zoo.models.checks import check_counts
-from zoo.models.recipe import Probe, Recipe, Stage
+from zoo.models.recipe import STRONG_AUGMENT, Probe, Recipe, Stage
 from zoo.models.xclip import text
 from zoo.models.xclip.matching import MatchTexts, PromptGenerator
 from zoo.models.xclip.prompts import SLOT, prompts
 from zoo.models.xclip.video import PATCH, CrossFrameBlock, FrameEmbeddings, PatchTokens
-from zoo.video.views import Augment
 from zoo.weights import KINETICS_400, XClipFile, fetch, skipped, verify
 from zoo.weights.pretrained import XCLIP, XCLIP_TOKENIZER
 
 _DEPTH = 12
 _VISION_HEADS, _EMBEDDING_HEADS = 12, 8
-_AUGMENT = Augment(min_scale=0.5, aspect=1.33, colour=0.4)
 
 
 @architecture("xclip", classes=KINETICS_400, reads_text=True)
@@ -123,10 +121,16 @@ def _watch(
 
 def _recipe(pretrained: bool) -> Recipe:
     if not pretrained:
-        return Recipe((Stage(batch_size=8, learning_rate=3e-4, clip_norm=1, augment=_AUGMENT),))
+        return Recipe((Stage(batch_size=8, learning_rate=3e-4, clip_norm=1, augment=STRONG_AUGMENT),))
     probe = Probe("features", "classifier", from_start=True)
     finetune = Stage(
-        "finetune", unfreeze=True, epochs=5, batch_size=4, learning_rate=5e-6, clip_norm=1, augment=_AUGMENT
+        "finetune",
+        unfreeze=True,
+        epochs=5,
+        batch_size=4,
+        learning_rate=5e-6,
+        clip_norm=1,
+        augment=STRONG_AUGMENT,
     )
     return Recipe((probe,), finetune=(probe, finetune))
 
