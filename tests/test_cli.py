@@ -139,7 +139,9 @@ def test_a_users_error_is_clear_and_writes_nothing(
     )
     assert (status, out) == (1, "")
     assert cause in err.replace(str(tmp_path), "")
-    assert not list(zoo_home.iterdir()) and not (tmp_path / "out").exists()
+    # An empty mark says which cached records a live process may use.
+    written = [path for path in zoo_home.rglob("*") if path.is_file() and path.parent.name != ".holders"]
+    assert not written and not (tmp_path / "out").exists()
 
 
 @pytest.mark.hub

@@ -8,8 +8,9 @@ import pytest
 
 from tests import stand_ins
 from tests.clips import write_video
-from zoo.cli import event_formats, loading
+from zoo.cli import event_formats
 from zoo.cli.main import run
+from zoo.inference import loading
 from zoo.inference.events import Event
 
 WITH_STAND_IN = """
