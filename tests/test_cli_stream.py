@@ -130,4 +130,5 @@ def test_a_signal_ends_the_open_events(tmp_path, pytestconfig, number):
 def test_help_and_the_predictor_do_not_import_tensorflow():
     code = "import sys, zoo.cli.main as m, zoo; m.run(['stream', '-h']); zoo.Predictor; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert "--threshold" in done.stdout and not {"tensorflow", "keras"} & set(done.stdout.split())
+    modules = done.stdout.splitlines()[-1].split()
+    assert "--threshold" in done.stdout and not {"tensorflow", "keras"} & set(modules)
