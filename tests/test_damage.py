@@ -105,7 +105,7 @@ def test_cached_features_are_made_again(colour_records, damage):
     features = CentreFeatures(model, "features")
     features.compute(clips)
     expected = features.read(clips)
-    file = min(storage.cache("features").glob("*/*"))
+    file = min(storage.cache("features").glob("*/*.safetensors"))
     with pytest.raises(zoo.ZooError, match=damage(file, file.read_bytes()[-20:])):
         features.read(clips)
     next_run = CentreFeatures(model, "features")
